@@ -3,7 +3,7 @@ BIN := .venv/bin
 SAMPLE := .demo/roof-flip.mp4
 SAMPLE_LABELS := gymnastics,swimming,playing guitar,riding a bike,cooking
 
-.PHONY: demo test lint weights
+.PHONY: demo docs test lint weights
 
 # These reach the command unexpanded and through the environment, so any file name is safe.
 override VIDEO := $(value VIDEO)
@@ -19,6 +19,9 @@ endif
 
 test: .venv/dev-installed
 	$(BIN)/pytest -n 2 --dist loadfile
+
+docs: .venv/installed
+	$(BIN)/python docs/generate.py
 
 # About 1 GB of pretrained weights; the tests that need them skip without.
 weights: .venv/dev-installed

@@ -7,17 +7,18 @@ Seeds below 100 are set aside for reporting; anything is tuned with --seed 100 o
 from collections import defaultdict
 
 import numpy as np
-from common import CLIP_SETS, examples_in, folds_of, parser, print_header, print_row, spread, variant
+from common import CLIP_SETS, examples_in, folds_of, parser, print_header, print_row, spread, train_on, variant
 
-from actsure.evaluation.comparison import cross_validation
-from actsure.evaluation.scores import score_clips
+from actsure.analysis.evaluation.comparison import cross_validation
+from actsure.analysis.evaluation.scores import score_clips
+from actsure.core.settings.groups import (
+    CompareSettings,
+)
 from actsure.metrics import expected_calibration_error
-from actsure.settings import Settings
-from actsure.training import train_on
 
 FAR = {"workouts": "movies", "movies": "workouts", "interactions": "workouts"}
 # Fewer inner folds keep the networks affordable; they change only the threshold and the temperature.
-INNER_FOLDS = {"auto": 5, "linear": 5}
+INNER_FOLDS = {"auto": 5, "kernel": 5, "linear": 5}
 
 
 def scored(training, test, settings, memo):
@@ -31,7 +32,7 @@ def measure(examples, strangers, method, seeds, memo):
     rates, answers = defaultdict(list), []
     for seed in seeds:
         settings = variant(method=method, seed=seed, folds=INNER_FOLDS.get(method, 2))
-        for trial in cross_validation(examples, None, Settings(seed=seed)):
+        for trial in cross_validation(examples, None, CompareSettings(seed=seed)):
             near, _ = scored(trial.training, trial.test, settings, memo)
             for name, rate in (("near AUROC", near.auroc), ("near caught", near.unknown_rejected)):
                 rates[name].append(rate)

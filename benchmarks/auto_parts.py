@@ -9,10 +9,13 @@ from unittest.mock import patch
 import numpy as np
 from common import CLIP_SETS, examples_in, parser, print_header, print_row, spread, variant
 
-from actsure.evaluation.comparison import cross_validation, run_trials
-from actsure.predictors import auto, weighing
-from actsure.predictors.descriptors import usable_descriptors
-from actsure.settings import Settings
+from actsure.analysis.evaluation.comparison import cross_validation, run_trials
+from actsure.core.settings.groups import (
+    CompareSettings,
+)
+from actsure.methods.clips import kernel as auto
+from actsure.methods.clips import weighing
+from actsure.methods.clips.descriptors import usable_descriptors
 
 
 def only(*kinds, close_view=False):
@@ -38,7 +41,7 @@ STEPS = {
     "+ the close view": (only(*ALL, close_view=True), {}),
     "+ weighing by alignment": ({"weigh": weighing.weigh}, {}),
     "+ novelty from the Kinetics profile": ({"weigh": weighing.weigh}, {"kinetics": 0.35}),
-    "+ novelty from distance": ({"weigh": weighing.weigh}, auto.Auto.novelty_weights),
+    "+ novelty from distance": ({"weigh": weighing.weigh}, auto.Kernel.novelty_weights),
 }
 
 
@@ -69,13 +72,13 @@ def main() -> None:
     arguments.add_argument("--no-parts", action="store_true", help="leave out the first table")
     chosen, memo = arguments.parse_args(), {}
     sets = [examples_in(chosen.data / "clips" / name) for name in CLIP_SETS]
-    pairs = [(t, e) for e in sets for t in cross_validation(e, None, Settings(seed=chosen.seed, repeats=2))]
+    pairs = [(t, e) for e in sets for t in cross_validation(e, None, CompareSettings(seed=chosen.seed, repeats=2))]
     trials, quick = [trial for trial, _ in pairs], {"auto": variant(method="auto", threshold_from="training")}
     print_header("Part", "Accuracy", "Near AUROC")
     for name, (parts, weights) in () if chosen.no_parts else STEPS.items():
         settings = {"auto": variant(method="auto")} if weights else quick  # several scores need held-out scales
         weights = {"distance": 0, "kinetics": 0} | weights
-        with patch.multiple(auto, **{"weigh": equally} | parts), patch.object(auto.Auto, "novelty_weights", weights):
+        with patch.multiple(auto, **{"weigh": equally} | parts), patch.object(auto.Kernel, "novelty_weights", weights):
             row(name, run_trials(trials, settings, memo)["auto"], "accuracy", "auroc")
 
     print_header("Training clips", "Accuracy", "Near AUROC", "Near caught", "Known rejected")

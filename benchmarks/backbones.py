@@ -25,8 +25,10 @@ from common import (
 )
 from hard_footage import dark, spoilt
 
-from actsure.evaluation.comparison import Trial, cross_validation, run_trials
-from actsure.settings import Settings
+from actsure.analysis.evaluation.comparison import Trial, cross_validation, run_trials
+from actsure.core.settings.groups import (
+    CompareSettings,
+)
 
 SINGLE = ("xclip", "vjepa2", "siglip2")
 
@@ -38,7 +40,7 @@ def unknowns(sets, backbones, seed):
         for name, examples in sets.items():
             examples = few_of_each_group(examples, 2)
             whole = [Trial(*fold, each) for each in (seed, seed + 1) for fold in folds_of(examples, 4, each)]
-            near = cross_validation(examples, None, Settings(seed=seed, repeats=2))
+            near = cross_validation(examples, None, CompareSettings(seed=seed, repeats=2))
             quick = variant(method="auto", backbone=backbone, threshold_from="training")
             rates = [[run.accuracy for run in run_trials(whole, {"": quick}, memo)[""]]]
             runs = run_trials(near, {"": variant(method="auto", backbone=backbone)}, memo)[""]
@@ -82,7 +84,7 @@ def costs(examples, backbones):
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("table", choices=["unknowns", "dark", "cost"])
-    arguments.add_argument("--backbones", nargs="+", default=[*SINGLE, "best"])
+    arguments.add_argument("--backbones", nargs="+", default=[*SINGLE, "xclip,vjepa2"])
     arguments.add_argument("--sets", nargs="+", default=CLIP_SETS)
     arguments.add_argument("--seed", type=int, default=0)
     arguments.add_argument("--scratch", type=Path, default=Path("dark-copies"))

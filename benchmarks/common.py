@@ -14,13 +14,22 @@ import av
 import numpy as np
 
 from actsure.calibration.folds import split_by_group
-from actsure.datasets import Example, format_table
-from actsure.datasets.examples import read_examples
-from actsure.extractors.choice import choose_extractors
+from actsure.core.recording import Recording
+from actsure.core.settings.call import Call
+from actsure.core.settings.groups import (
+    AnswerSettings,
+    DataSettings,
+    Options,
+)
+from actsure.features.choice import choose_extractors
 from actsure.features.reader import FeatureReader, Memo
-from actsure.predictors.methods import with_method_defaults
-from actsure.settings import Settings, make_settings
+from actsure.io.formats import read_examples
+from actsure.io.tables.table import format_table
+from actsure.methods.table import chosen_method, options_for
+from actsure.model.recognizer import Recognizer
+from actsure.training import train
 from actsure.training.samples import classes_of, groups_of, targets_of
+from actsure.video.writer import REPEATABLE
 
 ACTSURE = [sys.executable, "-m", "actsure"]
 CLIP_SETS = ("workouts", "movies", "interactions")
@@ -32,24 +41,24 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     return arguments
 
 
-def examples_in(folder: Path) -> list[Example]:
-    return list(read_examples(folder, Settings()))
+def examples_in(folder: Path) -> list[Recording]:
+    return list(read_examples(folder, DataSettings()))
 
 
-def few_of_each_group(examples: Sequence[Example], count: int) -> list[Example]:
+def few_of_each_group(examples: Sequence[Recording], count: int) -> list[Recording]:
     """The first clips of each class in each group."""
     seen: Counter[object] = Counter()
     return [e for e in examples if seen.update([key := (e.group, e.labels)]) or seen[key] <= count]
 
 
-def folds_of(examples: Sequence[Example], folds: int, seed: int) -> Iterator[tuple[list[Example], list[Example]]]:
+def folds_of(examples: Sequence[Recording], folds: int, seed: int) -> Iterator[tuple[list[Recording], list[Recording]]]:
     """Training and test examples, split by group."""
     targets = targets_of(examples, classes_of(examples))
     for kept, held in split_by_group(targets, groups_of(examples), folds, seed):
         yield [examples[i] for i in kept], [examples[i] for i in held]
 
 
-def write_table(path: Path, examples: Iterable[Example]) -> Path:
+def write_table(path: Path, examples: Iterable[Recording]) -> Path:
     rows = [{"video": str(e.video), "label": label, "group": e.group} for e in examples for label in e.labels]
     path.write_text(format_table(rows, ["video", "label", "group"]), encoding="utf-8")
     return path
@@ -57,7 +66,7 @@ def write_table(path: Path, examples: Iterable[Example]) -> Path:
 
 def write_video(path: Path, frames: Iterable[np.ndarray], fps: int) -> Path:
     with av.open(str(path), "w") as container:
-        stream = container.add_stream("libx264", fps, options={"preset": "veryfast", "crf": "18", "threads": "1"})
+        stream = container.add_stream("libx264", fps, options={"preset": "veryfast", "crf": "18"} | REPEATABLE)
         for index, frame in enumerate(frames):
             if index == 0:
                 stream.height, stream.width = frame.shape[:2]
@@ -66,11 +75,17 @@ def write_video(path: Path, frames: Iterable[np.ndarray], fps: int) -> Path:
     return path
 
 
-def variant(**settings: object) -> Settings:
-    return with_method_defaults(make_settings({"timeline_windows": 0} | settings))
+def variant(**settings: object) -> Options:
+    """A method's options. It takes those of `settings` that it has."""
+    call = Call(config={"timeline_windows": 0} | settings)
+    return options_for(call, chosen_method(call, is_timed=False))
 
 
-def reader_for(settings: Settings, labels: tuple[str, ...] = (), memo: Memo | None = None) -> FeatureReader:
+def train_on(examples: Sequence[Recording], options: Options, memo: Memo | None = None) -> Recognizer:
+    return Recognizer(train.train_on(examples, options, AnswerSettings(region=options.region), memo)[0])
+
+
+def reader_for(settings: Options, labels: tuple[str, ...] = (), memo: Memo | None = None) -> FeatureReader:
     return FeatureReader(choose_extractors(settings), settings, labels, memo)
 
 

@@ -3,8 +3,10 @@
 import numpy as np
 from common import CLIP_SETS, examples_in, folds_of, parser, print_header, print_row, spread, variant
 
-from actsure.evaluation.comparison import Trial, cross_validation, run_trials
-from actsure.settings import Settings
+from actsure.analysis.evaluation.comparison import Trial, cross_validation, run_trials
+from actsure.core.settings.groups import (
+    CompareSettings,
+)
 
 METHODS = ("linear", "softmax", "openmax", "mc-dropout", "bnn", "rpl", "edl", "dear-no-ced", "dear")
 
@@ -16,7 +18,9 @@ def main() -> None:
     sets = {name: examples_in(chosen.data / "clips" / name) for name in CLIP_SETS}
     # Accuracy and AUROC need no threshold, so the inner folds are skipped. Each trial has its own seed.
     variants, memo = {name: variant(method=name, threshold_from="training") for name in chosen.methods}, {}
-    tasks = {name: list(cross_validation(examples, None, Settings(repeats=2))) for name, examples in sets.items()}
+    tasks = {
+        name: list(cross_validation(examples, None, CompareSettings(repeats=2))) for name, examples in sets.items()
+    }
     tasks = {name: [Trial(t.training, t.test, seed) for seed, t in enumerate(trials)] for name, trials in tasks.items()}
     far = [
         Trial(kept, held + sets["movies"], seed) for seed, (kept, held) in enumerate(folds_of(sets["workouts"], 4, 0))

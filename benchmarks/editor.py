@@ -17,9 +17,9 @@ import numpy as np
 from common import ACTSURE, write_video
 from playwright.sync_api import Page, sync_playwright
 
-from actsure.datasets import format_table
+from actsure.core.results import Segment, Timeline
+from actsure.io.tables.table import format_table
 from actsure.report.timelines import write_timeline_page
-from actsure.results import Segment, Timeline
 
 SECONDS, ACTIONS, TRIALS = 7200, 8, 20
 STOPWATCH = """for (const type of ["pointerup", "wheel"]) addEventListener(type, (event) => {

@@ -9,11 +9,11 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from actsure.datasets import format_table
+from actsure.calls import make_call
+from actsure.io.tables.table import format_table
 from actsure.review.decisions import COLUMNS
 from actsure.review.edits import apply_edit
 from actsure.review.project import Annotation, Project
-from actsure.settings import Settings
 
 RECORDINGS, DECISIONS, REPEATS = 200, 5_000, 9
 
@@ -33,13 +33,13 @@ def main() -> None:
         videos, table = [Path(folder, f"{k}.mp4") for k in range(RECORDINGS)], Path(folder, "labels.csv")
         for video in videos:
             video.touch()
-        project = Project(videos, table, Settings())
+        project = Project(videos, table, make_call("review", {}))
         bouts = [Annotation(k % RECORDINGS, None, f"action {k % 7}", k, k + 0.5) for k in range(DECISIONS)]
         apply_edit(project, [], bouts)
         rows = [{"video": "0.mp4", "label": each.label, "start": each.start, "end": each.end} for each in bouts]
         report("formatting every row", lambda _: format_table(rows, COLUMNS))
         report("one edit", lambda k: apply_edit(project, [bouts[k]], [Annotation(0, None, "action 0", k, k + 0.7)]))
-        report("opening", lambda _: Project(videos, table, Settings()).decisions())
+        report("opening", lambda _: Project(videos, table, make_call("review", {})).decisions())
 
 
 if __name__ == "__main__":

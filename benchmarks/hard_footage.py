@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from common import examples_in, folds_of, parser, print_header, print_row, spread, variant, write_video
 
-from actsure.evaluation.comparison import Trial, run_trials
+from actsure.analysis.evaluation.comparison import Trial, run_trials
 from actsure.video import Video
 
 

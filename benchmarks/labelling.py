@@ -13,15 +13,16 @@ import numpy as np
 from common import examples_in, parser, print_header, print_row
 from recordings import HEADER, RATES, report
 
+import actsure
+from actsure.calls import make_call
+from actsure.io.tables.table import format_table
+from actsure.model.recognizer import Recognizer
 from actsure.model.storing import save_model
-from actsure.recognizer import Recognizer
 from actsure.review.choosing import STRETCH_MOMENTS, choose_next
-from actsure.review.library import Library, stream_settings
+from actsure.review.library import Library, stream_options
 from actsure.review.project import Annotation, Project
-from actsure.review.proposals import answer, doubt_of
-from actsure.review.retraining import examples_of, retrain
-from actsure.settings import Settings
-from actsure.training import train_on
+from actsure.review.proposals import answer, by_moment
+from actsure.review.retraining import lesson_of, retrain
 
 SHARES = (0.05, 0.1, 0.2)
 TIMED_SECONDS = 600
@@ -29,7 +30,7 @@ TIMED_SECONDS = 600
 
 def worth_labelling(moments, decided, model):
     answers = dict(zip(moments.tracks, answer(model, moments.tracks), strict=True)) if model else {}
-    return choose_next(moments, decided, doubt_of(moments, answers), len(moments))
+    return choose_next(moments, decided, by_moment(moments, answers, "doubt"), len(moments))
 
 
 def in_order(moments, decided, model):
@@ -80,14 +81,40 @@ def score(name, recognizer, tests, classes):
     report(name, found, classes, RATES)
 
 
-def time_retraining(moments, examples, settings, folder):
+def trained(project, stretches, examples):
+    """As the page does, from the table that it would have saved."""
+    rows = [
+        {"video": examples[each.recording].video, "label": each.label, "unknown": not each.label, "reviewed": True}
+        | {"start": each.start, "end": each.end, "group": examples[each.recording].group}
+        for each in labelled(stretches, examples)
+    ]
+    project.table.write_text(format_table(rows, [*rows[0]]))
+    return retrain(project, lesson_of(project, None))
+
+
+def time_retraining(project, moments, examples):
     print_header("Ten minutes labelled", "Recordings read", "Seconds", "CPU seconds")
     for name in ("what `next` offers", "recordings in order"):
         stretches = take([], WAYS[name](moments, moments.decided([]), None), TIMED_SECONDS)
-        chosen = examples_of(moments.tracks, labelled(stretches, examples))
         wall, cpu = time.perf_counter(), time.process_time()
-        save_model(retrain(chosen, settings), folder, overwrite=True)
-        print_row(name, len(chosen), f"{time.perf_counter() - wall:.1f}", f"{time.process_time() - cpu:.1f}")
+        save_model(model := trained(project, stretches, examples), project.sibling(".model"), overwrite=True)
+        print_row(name, model.training.videos, f"{time.perf_counter() - wall:.1f}", f"{time.process_time() - cpu:.1f}")
+
+
+def measure(project, moments, pool, tests, classes):
+    whole = take([], in_order(moments, moments.decided([]), None), np.inf)
+    print_header("Labelled", "Minutes", *HEADER)
+    for name, offer in WAYS.items():
+        stretches, model = [], None
+        for share in SHARES:
+            offered = offer(moments, moments.decided(labelled(stretches, pool)), model)
+            stretches = take(stretches, offered, share * length(whole))
+            model = trained(project, stretches, pool)
+            score(f"{name} | {length(stretches) / 60:.1f}", Recognizer(model), tests, classes)
+    minutes = f"{length(whole) / 60:.1f}"
+    score(f"everything, trained in the page | {minutes}", Recognizer(trained(project, whole, pool)), tests, classes)
+    full = actsure.train(pool, streams=stream_options(project).streams)
+    score(f"everything, with `actsure train` | {minutes}", full, tests, classes)
 
 
 def main() -> None:
@@ -101,30 +128,15 @@ def main() -> None:
     tests = [] if chosen.timing else [e for e in examples if e.group in groups[len(groups) // 2 :]]
     pool = [example for example in examples if example not in tests]
     with tempfile.TemporaryDirectory() as scratch:
-        project = Project([example.video for example in pool], Path(scratch, "labels.csv"), Settings())
+        project = Project([example.video for example in pool], Path(scratch, "labels.csv"), make_call("review", {}))
         library = Library(project)
         while not library.is_read():
             time.sleep(0.1)
         library.close()
-        moments, settings = library.moments(), stream_settings(project)
         if chosen.timing:
-            time_retraining(moments, pool, settings, Path(scratch, "model"))
-            return
-    whole = take([], in_order(moments, moments.decided([]), None), np.inf)
-    print_header("Labelled", "Minutes", *HEADER)
-    for name, offer in WAYS.items():
-        stretches, model = [], None
-        for share in SHARES:
-            offered = offer(moments, moments.decided(labelled(stretches, pool)), model)
-            stretches = take(stretches, offered, share * length(whole))
-            model = retrain(examples_of(moments.tracks, labelled(stretches, pool)), settings)
-            score(f"{name} | {length(stretches) / 60:.1f}", Recognizer(model), tests, classes)
-        if offer is worth_labelling:
-            final = train_on(examples_of(moments.tracks, labelled(stretches, pool)), settings)
-            score(f"the same, with `actsure train` | {length(stretches) / 60:.1f}", final, tests, classes)
-    model = retrain(examples_of(moments.tracks, labelled(whole, pool)), settings)
-    score(f"everything, trained in the page | {length(whole) / 60:.1f}", Recognizer(model), tests, classes)
-    score(f"everything, with `actsure train` | {length(whole) / 60:.1f}", train_on(pool, settings), tests, classes)
+            time_retraining(project, library.moments(), pool)
+        else:
+            measure(project, library.moments(), pool, tests, classes)
 
 
 if __name__ == "__main__":

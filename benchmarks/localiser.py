@@ -6,25 +6,30 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from common import examples_in, parser, print_header, print_row, spread, variant
+from common import examples_in, parser, print_header, print_row, spread, train_on, variant
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from actsure.datasets import Example, load_sequence
-from actsure.datasets.examples import read_examples
-from actsure.extractors.choice import build_extractor
-from actsure.extractors.streams.extractors import STEP_SECONDS, STREAMS
+from actsure.calls import make_call
+from actsure.core.recording import Recording
+from actsure.core.results import Segment
+from actsure.core.settings.groups import (
+    DataSettings,
+    Options,
+)
+from actsure.features.choice import build_extractor
 from actsure.features.reader import ARRAY, FeatureReader
 from actsure.features.series import Chunk, Series, join
+from actsure.io.formats import read_examples
+from actsure.io.sequences import load_sequence
+from actsure.methods.base import Samples, Task
+from actsure.methods.optimising import seeded
+from actsure.methods.papers.localiser import Localiser
+from actsure.methods.papers.tokens import Segmenter
+from actsure.methods.table import options_for
 from actsure.metrics.segments import segment_scores
-from actsure.predictors.base import Samples, Task
-from actsure.predictors.papers.localiser import Localiser
-from actsure.predictors.papers.optimising import seeded
-from actsure.predictors.papers.tokens import Segmenter
-from actsure.results import Segment
-from actsure.settings import Settings, make_settings
-from actsure.training import train_on
+from actsure.streams.extractors import STEP_SECONDS, STREAMS
 from actsure.training.step_labels import label_rows, step_names
 
 BACKGROUND = "SIL"
@@ -39,14 +44,14 @@ def frame_labels(steps: Sequence[Segment], frames: int, per_second: float) -> np
     return labels
 
 
-def true_rows(example: Example) -> list[str | None]:
+def true_rows(example: Recording) -> list[str | None]:
     return [step.label for step in example.steps for _ in range(round(step.end_seconds - step.start_seconds))]
 
 
 def cad120(data: Path, chosen: dict[str, str]) -> None:
     folder = data / "features/cad120"
     base = {"method": "ugpt", "steps": folder / "steps.csv"} | chosen
-    examples = read_examples(folder, variant(**base))
+    examples = read_examples(folder, DataSettings(steps=base["steps"]))
     folds = [
         ([e for e in examples if e.group != person], [e for e in examples if e.group == person])
         for person in sorted({str(example.group) for example in examples})
@@ -81,7 +86,7 @@ def told_labels(truth: np.ndarray, edges: np.ndarray) -> np.ndarray:
     return np.array([max(sorted({*part}), key=part.count) for part in parts], dtype=object).repeat([*map(len, parts)])
 
 
-def stream_rows(examples: Sequence[Example], max_steps: int) -> dict[Example, Series]:
+def stream_rows(examples: Sequence[Recording], max_steps: int) -> dict[Recording, Series]:
     """The three streams side by side, averaged down as the localiser's input always is."""
     settings = variant(method="temporal", timeline_step_seconds=STEP_SECONDS)
     reader = FeatureReader([build_extractor(name, settings) for name in STREAMS], settings)
@@ -96,7 +101,7 @@ def stream_rows(examples: Sequence[Example], max_steps: int) -> dict[Example, Se
 
 
 def answers_of_fold(
-    train: dict[Example, Series], test: dict[Example, Series], settings: Settings
+    train: dict[Recording, Series], test: dict[Recording, Series], settings: Options
 ) -> Iterator[tuple[str, list[np.ndarray]]]:
     """Each method's label for every frame of the test recordings."""
     names, true = step_names([*train]), [true_frames(*pair) for pair in test.items()]
@@ -135,13 +140,13 @@ def frame_edges(series: Series) -> np.ndarray:
     return np.round(np.append(series.spans[:, 0], series.spans[-1, 1]) * FRAMES_PER_SECOND).astype(int)
 
 
-def true_frames(example: Example, series: Series) -> np.ndarray:
+def true_frames(example: Recording, series: Series) -> np.ndarray:
     steps = [Segment("", step.start_seconds, step.end_seconds, step.label, False, 1, 0) for step in example.steps]
     return frame_labels(steps, frame_edges(series)[-1], FRAMES_PER_SECOND)
 
 
 def suturing(data: Path, chosen: dict[str, str]) -> None:
-    settings = make_settings(chosen, "ugpt-breakfast")
+    settings = options_for(make_call("train", chosen, "ugpt-breakfast"), "ugpt")
     read = stream_rows(examples_in(data / "recordings/suturing"), settings.max_steps)
     surgeons = sorted({str(example.group) for example in read})
     print(f"{len(read)} recordings, {len(surgeons)} surgeons, {next(iter(read.values())).rows.shape[1]} features.")

@@ -13,8 +13,8 @@ from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
 from actsure.calibration.probabilities import log_loss
-from actsure.datasets import load_sequence
-from actsure.predictors.logistic import _STRENGTHS, _solve, steady_spread
+from actsure.io.sequences import load_sequence
+from actsure.methods.clips.logistic import _STRENGTHS, _solve, steady_spread
 from actsure.training.samples import classes_of, targets_of
 
 

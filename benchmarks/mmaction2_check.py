@@ -25,8 +25,11 @@ from torch import nn
 
 from actsure.backbones.build import build_backbone
 from actsure.backbones.find import find_backbone
+from actsure.core.settings.groups import (
+    FeatureSettings,
+    RunSettings,
+)
 from actsure.engines.hardware import choose_hardware
-from actsure.settings import Settings
 
 TOLERANCE = 1e-4  # of the logits' standard deviation
 MMACTION2_CONFIGS = {
@@ -117,7 +120,7 @@ def pytorchvideo(family, path):
 
 
 def ours(family, path):
-    spec = find_backbone(Settings(backbone=family, weights=str(path)))
+    spec = find_backbone(FeatureSettings(backbone=family, weights=str(path)))
     return build_backbone(spec), torch.randint(256, (1, spec.frames, 224, 224, 3), dtype=torch.uint8)
 
 
@@ -146,7 +149,7 @@ def milliseconds(run, pixels, repeats):
 
 
 def compare_times(path, repeats):
-    hardware = choose_hardware(Settings())
+    hardware = choose_hardware(RunSettings())
     print(f"Median milliseconds for one clip of 224 pixels on {hardware.device}, {torch.get_num_threads()} threads\n")
     print(f"| Backbone | MMAction2, float32 | actsure, float32 | actsure, {hardware.precision} |\n|---|---|---|---|")
     for family in MMACTION2_CONFIGS:

@@ -8,14 +8,15 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from common import CLIP_SETS, examples_in, few_of_each_group, parser, print_header, print_row, spread, variant
+from common import CLIP_SETS, examples_in, few_of_each_group, parser, print_header, print_row, spread, train_on, variant
 from hard_footage import dark, spoilt
 
-from actsure.evaluation.comparison import cross_validation
-from actsure.evaluation.scores import score_clips
-from actsure.recognizer import Recognizer
-from actsure.settings import Settings
-from actsure.training import train_on
+from actsure.analysis.evaluation.comparison import cross_validation
+from actsure.analysis.evaluation.scores import score_clips
+from actsure.core.settings.groups import (
+    CompareSettings,
+)
+from actsure.model.recognizer import Recognizer
 from actsure.training.updating import update
 
 NEW_CLIPS = 24
@@ -72,7 +73,7 @@ def main() -> None:
         examples = few_of_each_group(examples_in(chosen.data / "clips" / name), 1)
         darkened = dict(zip(examples, spoilt(examples, dark, chosen.scratch / f"dark-{name}"), strict=True))
         rng, runs = np.random.default_rng(chosen.seed), defaultdict(list)
-        for trial in cross_validation(examples, None, Settings(seed=chosen.seed, repeats=chosen.repeats)):
+        for trial in cross_validation(examples, None, CompareSettings(seed=chosen.seed, repeats=chosen.repeats)):
             for model, scores in (new_camera(trial, darkened, rng, memo) | further_class(trial, rng, memo)).items():
                 runs[model].append(scores)
         for model, own in runs.items():

@@ -9,10 +9,10 @@ from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
 import actsure
+from actsure.backbones.extractors.names import kinetics_names
 from actsure.calibration.probabilities import fit_temperature
-from actsure.extractors.action_names import kinetics_names
+from actsure.methods.clips.by_name import name_logits, name_margin, name_peak
 from actsure.metrics import expected_calibration_error
-from actsure.predictors.by_name import name_logits, name_margin, name_peak
 from actsure.training.samples import classes_of, targets_of
 
 # The Kinetics names that count as right for a class. This mapping is model-labelled.
@@ -43,7 +43,7 @@ def right_names(example) -> list[str]:
 
 
 def fit_constants(examples, settings) -> None:
-    classes, videos = classes_of(examples), [str(example.video) for example in examples]
+    classes, videos = classes_of(examples), examples
     readers = [actsure.load(labels=names, **settings)._model.reader for names in (classes, None)]
     own, kinetics = (list(reader.read(videos)) for reader in readers)
     scorers = [extractor.text_outputs for extractor in readers[0].extractors]
@@ -67,7 +67,7 @@ def fit_constants(examples, settings) -> None:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="such as backbone=best")
+    arguments.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="such as config=best")
     arguments.add_argument("--sets", nargs="*", default=(*CLIP_SETS, "kinetics"))
     arguments.add_argument("--per-group", type=int, default=999, help="the most clips of a class in a group")
     chosen, scratch = arguments.parse_args(), TemporaryDirectory()

@@ -4,13 +4,13 @@ from collections import defaultdict
 from itertools import product
 
 import numpy as np
-from common import CLIP_SETS, examples_in, folds_of, parser, print_header, print_row, reader_for, variant
+from common import CLIP_SETS, examples_in, folds_of, parser, print_header, print_row, reader_for, train_on, variant
 
+from actsure.core.settings.groups import AnswerSettings
+from actsure.methods.base import bin_means
+from actsure.methods.clips.mahalanobis import unit_length
 from actsure.model.model import Model
-from actsure.predictors.base import bin_means
-from actsure.predictors.mahalanobis import unit_length
-from actsure.recognizer import Recognizer
-from actsure.training import train_on
+from actsure.model.recognizer import Recognizer
 
 PRECISIONS = ("float32", "auto")
 
@@ -30,7 +30,7 @@ def main() -> None:
         for (training, test), trained in product(folds_of(examples, 4, 0) if name in CLIP_SETS else (), PRECISIONS):
             predictors = train_on(training, settings[trained], memo=memos[trained])._model.predictors
             for used, reader in readers.items():
-                model = Model(settings[used], reader.extractors, predictors, memo=memos[used])
+                model = Model(settings[used], AnswerSettings(), reader.extractors, predictors, memo=memos[used])
                 pairs = zip(test, Recognizer(model).predict_many(test), strict=True)
                 answers[trained, used] += [(p.top[0].label in e.labels, p.unknown) for e, p in pairs]
     print(f"Cosine over {len(cosines)} clips: mean {np.mean(cosines):.4f}, least {min(cosines):.4f}")

@@ -10,12 +10,14 @@ from dataclasses import replace
 from unittest.mock import patch
 
 import numpy as np
-from common import CLIP_SETS, examples_in, few_of_each_group, parser, print_header, print_row, spread, variant
+from common import CLIP_SETS, examples_in, few_of_each_group, parser, print_header, print_row, spread, train_on, variant
 
-from actsure.evaluation.comparison import cross_validation
-from actsure.evaluation.scores import score_clips
-from actsure.settings import Settings
-from actsure.training import fitting, train_on
+from actsure.analysis.evaluation.comparison import cross_validation
+from actsure.analysis.evaluation.scores import score_clips
+from actsure.core.settings.groups import (
+    CompareSettings,
+)
+from actsure.training import fitting
 
 
 def with_groups(examples, count, rng):
@@ -27,10 +29,18 @@ def with_groups(examples, count, rng):
     return kept
 
 
+def in_large_groups(examples, count, rng):
+    """All the clips, with their groups merged at random into so many."""
+    merged = {group: str(k % count) for k, group in enumerate(rng.permutation(sorted({e.group for e in examples})))}
+    return [replace(example, group=merged[example.group]) for example in examples]
+
+
 SIZES = {
     "all": lambda examples, _: examples,
     "5 clips a class": lambda examples, rng: few_of_each_group(with_groups(examples, 5, rng), 1),
     "3 groups a class": lambda examples, rng: with_groups(examples, 3, rng),
+    "2 groups in all": lambda examples, rng: in_large_groups(examples, 2, rng),
+    "3 groups in all": lambda examples, rng: in_large_groups(examples, 3, rng),
 }
 
 
@@ -100,7 +110,7 @@ def main() -> None:
         for name in chosen.sets:
             examples = examples_in(chosen.data / ("clips" if name in CLIP_SETS else "features") / name)
             rng = np.random.default_rng(chosen.seed)
-            for trial in cross_validation(examples, None, Settings(seed=chosen.seed, repeats=chosen.repeats)):
+            for trial in cross_validation(examples, None, CompareSettings(seed=chosen.seed, repeats=chosen.repeats)):
                 smaller = replace(trial, training=SIZES[size](trial.training, rng))
                 for rate, value in measure(smaller, chosen.method, memo).items():
                     rows[size, name][rate].append(value)

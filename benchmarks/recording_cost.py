@@ -7,7 +7,7 @@ from pathlib import Path
 
 from common import ACTSURE, examples_in, parser, print_header, print_row, timed
 
-from actsure.datasets import format_table
+from actsure.io.tables.table import format_table
 
 # Without the trial of X-CLIP, which takes as long on any amount of data. Run recordings.py first, to fill the cache.
 STREAMS = ("--set", "streams=flow,subject,image")

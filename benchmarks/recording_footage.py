@@ -9,8 +9,7 @@ import numpy as np
 from common import examples_in, parser, print_header, write_video
 from recordings import HEADER, report
 
-from actsure.settings import Settings
-from actsure.training import train_on
+import actsure
 from actsure.video import Video
 
 
@@ -50,7 +49,7 @@ def main() -> None:
     arguments.add_argument("--groups", nargs=2, default=["F", "G"], help="design used D and E")
     chosen = arguments.parse_args()
     examples = examples_in(chosen.data / "recordings/suturing")
-    model = train_on([example for example in examples if example.group not in chosen.groups], Settings())
+    model = actsure.train([example for example in examples if example.group not in chosen.groups])
     tests = [[example for example in examples if example.group == group][-1] for group in chosen.groups]
     print_header("Footage", *HEADER)
     with tempfile.TemporaryDirectory() as scratch:

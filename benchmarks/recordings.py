@@ -10,11 +10,10 @@ from pathlib import Path
 
 from common import examples_in, parser, print_header, print_row, spread
 
-from actsure.results import Segment, Timeline
-from actsure.settings import Settings
-from actsure.timeline.export import write_timelines
-from actsure.timeline.scores import score_timelines
-from actsure.training import train_on
+import actsure
+from actsure.core.results import Segment, Timeline
+from actsure.decoding.scores import score_timelines
+from actsure.io.timelines import write_timelines
 
 RATES = ("frame_accuracy", "mean_class_f1", "f1_50", "known_rejected")
 HEADER = ("Accuracy", "Mean class F1", "F1 at 50", "Known time rejected")
@@ -24,7 +23,7 @@ def leave_one_out(examples, groups, **settings):
     """Each group's recordings with their timelines, from a model trained on all the other groups."""
     found = {}
     for group in groups:
-        model = train_on([example for example in examples if example.group != group], Settings(**settings))
+        model = actsure.train([example for example in examples if example.group != group], **settings)
         tests = [example for example in examples if example.group == group]
         found[group] = [*zip(tests, model.timeline_many(tests), strict=True)]
         logging.info("%s: %s", group, model.training.choice)
@@ -63,24 +62,17 @@ def report(name, found, classes, rates=RATES):
     print_row(name, *(f"{100 * getattr(pooled, rate):.1f} ±{error}" for rate, error in zip(rates, errors, strict=True)))
 
 
+def report_expectation(examples, **settings):
+    """What `train` prints on all the groups, with its range between them."""
+    figures = actsure.train(examples, **settings).training.timelines
+    cells = ((getattr(figures, rate), *figures.ranges[rate]) for rate in RATES)
+    print_row("what `train` expects", *("{:.1f} ({:.0f} to {:.0f})".format(*(100 * x for x in c)) for c in cells))
+
+
 def hiding(example, hidden):
     """The action's time is neither that class nor background, so training does not see it."""
     intervals = tuple(replace(each, label=None) if each.label == hidden else each for each in example.intervals)
     return replace(example, labels=tuple(label for label in example.labels if label != hidden), intervals=intervals)
-
-
-def hide_actions(name, examples, groups, classes, count, settings):
-    """Each of the commonest actions in turn. One model is trained without `groups`, and tested on them."""
-    seconds = Counter()
-    for interval in (interval for example in examples for interval in example.intervals):
-        seconds[interval.label] += interval.end_seconds - interval.start_seconds
-    tests = [example for example in examples if example.group in groups]
-    for hidden, _ in seconds.most_common(count):
-        model = train_on([hiding(e, hidden) for e in examples if e not in tests], Settings(**settings))
-        pairs = [*zip(tests, model.timeline_many(tests), strict=True)]
-        found = {group: [pair for pair in pairs if pair[0].group == group] for group in groups}
-        known = [label for label in classes if label != hidden]
-        report(f"`{name}`: {hidden}", found, known, ("auroc", "unknown_rejected", "known_rejected"))
 
 
 def main() -> None:
@@ -88,20 +80,16 @@ def main() -> None:
     arguments.add_argument("--sets", nargs="+", default=["suturing", "ceiling"])
     arguments.add_argument("--design", action="store_true", help="score only the groups that design may look at")
     arguments.add_argument("--subset", type=int, metavar="N", help="each group's N shortest, beside X-CLIP's windows")
-    arguments.add_argument("--hide", type=int, metavar="N", help="hide each of the N commonest actions instead")
     arguments.add_argument("--timelines", type=Path, metavar="DIR", help="also write the held-out timelines there")
     arguments.add_argument("--set", nargs="+", default=[], metavar="KEY=VALUE")
     chosen = arguments.parse_args()
     settings = dict(pair.split("=") for pair in chosen.set)
     logging.basicConfig(level=logging.INFO, format="%(message)s")
-    print_header(*(("Hidden action", "AUROC", "Its time unknown", HEADER[-1]) if chosen.hide else ("", *HEADER)))
+    print_header("", *HEADER)
     for name in chosen.sets:
         examples = examples_in(chosen.data / "recordings" / name)
         groups, classes = sorted({e.group for e in examples}), sorted({label for e in examples for label in e.labels})
         first, second = groups[: len(groups) // 2], groups[len(groups) // 2 :]
-        if chosen.hide:
-            hide_actions(name, examples, first if chosen.design else second, classes, chosen.hide, settings)
-            continue
         if chosen.subset:
             examples.sort(key=lambda example: example.intervals[-1].end_seconds)
             examples = [e for group in groups for e in [e for e in examples if e.group == group][: chosen.subset]]
@@ -112,8 +100,9 @@ def main() -> None:
                 [timeline for pairs in found.values() for _, timeline in pairs], chosen.timelines / f"{name}.csv"
             )
         if chosen.subset:
-            report("X-CLIP's windows", leave_one_out(examples, [*found], backbone="xclip"), classes)
+            report("X-CLIP's windows", leave_one_out(examples, [*found], method="kernel"), classes)
         elif not chosen.design:
+            report_expectation(examples, **settings)
             report("groups used in design", {group: found[group] for group in first}, classes)
             report("the other groups", {group: found[group] for group in second}, classes)
         report("the commonest class", commonest(examples, found), classes)

@@ -6,27 +6,31 @@ The first model has 5 clips a class and lacks two classes. A quarter of the grou
 from collections import defaultdict
 
 import numpy as np
-from common import CLIP_SETS, examples_in, folds_of, parser, print_header, print_row, spread, variant
+from common import CLIP_SETS, examples_in, folds_of, parser, print_header, print_row, spread
 
-from actsure.review.items import find_items
-from actsure.review.ranking import Ranking
-from actsure.training import train_on
+from actsure.calls import make_call
+from actsure.core.settings.groups import AnswerSettings
+from actsure.methods.table import options_for
+from actsure.model.recognizer import Recognizer
+from actsure.review.items import Ranking, find_items
+from actsure.training.train import train_on
 
 DECISIONS = 50
 
 
 def play(training, test, seed, memo):
     """For each order: the accuracy after training again, the missing classes found, and how soon both were."""
-    rng, settings = np.random.default_rng(seed), variant(seed=seed)
+    rng = np.random.default_rng(seed)
+    options = options_for(make_call("train", {"seed": seed, "timeline_windows": 0}), "auto")
     shuffled = [training[index] for index in rng.permutation(len(training))]
     labels = [(label,) for label in rng.permutation(sorted({e.labels[0] for e in training})).tolist()]
     first = [example for label in labels[2:] for example in [e for e in shuffled if e.labels == label][:5]]
     pool = [example for example in shuffled if example not in first]
-    model = train_on(first, settings, memo=memo)._model
+    model = train_on(first, options, AnswerSettings(), memo)[0]
     ranked = Ranking(find_items(model, [e.video for e in pool]), model.exemplars.vectors).order
     for name, order in {"none": [], "random order": range(len(pool)), "the review's order": ranked}.items():
         decided = [pool[index] for index in order[:DECISIONS]]
-        answers = train_on(first + decided, settings, memo=memo).predict_many(test)
+        answers = Recognizer(train_on(first + decided, options, AnswerSettings(), memo)[0]).predict_many(test)
         accuracy = np.mean([answer.top[0].label in e.labels for e, answer in zip(test, answers, strict=True)])
         seen = [example.labels for example in decided]
         until = max(seen.index(label) + 1 if label in seen else DECISIONS for label in labels[:2])

@@ -14,8 +14,8 @@ from common import ACTSURE, timed, variant
 import actsure
 from actsure.features.reader import ARRAY
 from actsure.features.series import split
-from actsure.predictors.base import Task
-from actsure.predictors.papers.neural import Neural
+from actsure.methods.base import Task
+from actsure.methods.papers.neural import Neural
 
 
 def ugpt_seconds(steps, draws, passes):

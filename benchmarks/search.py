@@ -3,26 +3,28 @@
 The features were chosen on the first quarter of workouts' groups, and on the first half of suturing's.
 """
 
-import tempfile
-import time
 from collections import defaultdict
 from dataclasses import replace
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 from common import examples_in, folds_of, parser, print_header, print_row, spread
 
-from actsure.extractors.choice import build_extractor
-from actsure.extractors.streams.extractors import STREAMS
+from actsure.analysis.search.likeness import likeness, vectors_of
+from actsure.analysis.search.ranking import best_stretches, overlap_seconds
+from actsure.analysis.search.reading import (
+    backbone_of,
+    comparable,
+    end_to_end,
+    moments_of,
+    moments_of_chunks,
+    reader_of,
+)
+from actsure.analysis.search.videos import search_by_words
+from actsure.core.settings.groups import SearchSettings
+from actsure.features.choice import build_extractor
 from actsure.features.series import join
-from actsure.review.library import Library
-from actsure.review.project import Project
-from actsure.search.likeness import likeness, likeness_of_tracks
-from actsure.search.ranking import best_stretches, overlap_seconds
-from actsure.search.reading import backbone_of, end_to_end, moments_of, moments_of_chunks, reader_of
-from actsure.search.videos import comparable, search_by_words
-from actsure.settings import Settings
+from actsure.streams.extractors import STREAMS
 
 FIRST = 5
 SAMPLED_BOUTS = 5  # of each recording, where X-CLIP is compared
@@ -45,20 +47,26 @@ def first_peaks(scores, track, spans, excluded):
 def clips(folder, quarters):
     folds = [held for _, held in folds_of(examples_in(folder), 4, 0)][:quarters]
     examples = [example for fold in folds for example in fold]
-    reader = reader_of([backbone_of(Settings(), for_clips=True)], Settings())
+    reader = reader_of([backbone_of(SearchSettings(), for_clips=True)], SearchSettings())
     tracks = [moments_of(features, comparable(reader)) for features in reader.read_whole(examples)]
     track, spans = end_to_end(tracks)
     labels, groups = np.array([e.labels[0] for e in examples])[track], np.array([e.group for e in examples])[track]
     trials = []
     for example, own in [*zip(examples, tracks, strict=True)][len(folds[0]) :]:
-        scores = likeness_of_tracks([each.rows for each in tracks], own.rows, np.diff(own.spans)[:, 0])
+        numbers, times = end_to_end([*tracks, own])  # as an example from elsewhere is
+        vectors, seconds = (
+            vectors_of([each.rows for each in (*tracks, own)]),
+            np.diff(times)[:, 0] * (numbers == len(tracks)),
+        )
+        scores = likeness(vectors, numbers, times, seconds).scores[: len(track)]
         right, is_own = labels == example.labels[0], groups == example.group
         trials.append((example.group, right[first_peaks(scores, track, spans, is_own)], right[~is_own].mean()))
     report(f"`--like`, among {len(examples)} clips of `workouts`", trials)
     unseen, trials = {str(e.video): e.labels[0] for e in examples[len(folds[0]) :]}, []
     for label in sorted({*unseen.values()}):
         right = [
-            unseen[match.video] == label for match in search_by_words([*unseen], label, Settings(top=FIRST)).matches
+            unseen[match.video] == label
+            for match in search_by_words([*unseen], label, SearchSettings(top=FIRST)).matches
         ]
         trials.append((label, right, np.mean([other == label for other in unseen.values()])))
     report(f"`--text` with each class's name, among {len(unseen)} of them", trials)
@@ -76,49 +84,25 @@ def bouts_of(examples, track, spans):
     return labels, bouts
 
 
-def search_bouts(name, examples, track, spans, score):
+def search_tracks(name, examples, tracks):
+    """The example is among the tracks, so one embedding serves every query."""
+    (track, spans), vectors = end_to_end(tracks), vectors_of([each.rows for each in tracks])
     labels, bouts = bouts_of(examples, track, spans)
     groups, trials = np.array([example.group for example in examples])[track], []
     for group, label, seconds in bouts:
-        peaks = first_peaks(score(seconds), track, spans, groups == group)
+        peaks = first_peaks(likeness(vectors, track, spans, seconds).scores, track, spans, groups == group)
         trials.append((group, labels[peaks] == label, np.mean(labels[groups != group] == label)))
     report(name, trials)
 
 
-def search_tracks(name, examples, tracks):
-    rows = {key: np.concatenate([each.rows[key] for each in tracks]) for key in tracks[0].rows}
-
-    def score(seconds):
-        return likeness_of_tracks([rows], {key: x[seconds > 0] for key, x in rows.items()}, seconds[seconds > 0])
-
-    search_bouts(name, examples, *end_to_end(tracks), score)
-
-
-def recordings(folder, *, with_xclip):
-    examples = examples_in(folder)
-    reader = reader_of([build_extractor(name, Settings()) for name in STREAMS], Settings())
-    tracks = list(reader.map_recordings(lambda _, chunks: moments_of_chunks(chunks, comparable(reader)), examples))
-    search_tracks("`--like` a bout of `suturing`", examples, tracks)
-    with tempfile.TemporaryDirectory() as scratch:
-        library = Library(Project([example.video for example in examples], Path(scratch, "labels.csv"), Settings()))
-        while not library.is_read():
-            time.sleep(0.2)
-        moments = library.moments()
-        library.close()
-    search_bouts(
-        "the same in the review page",
-        examples,
-        moments.track,
-        moments.spans,
-        lambda seconds: likeness(moments.vectors, moments.vectors[seconds > 0], seconds[seconds > 0]),
-    )
-    if with_xclip:
-        compare_with_xclip(examples, tracks)
-
-
-def compare_with_xclip(examples, tracks):
+def compare_with_xclip(examples):
     """On the same sample for both: the two seconds at the middle of a few bouts."""
-    reader, rng = reader_of([backbone_of(Settings(), for_clips=False)], Settings()), np.random.default_rng(0)
+    reader = reader_of([build_extractor(name, SearchSettings()) for name in STREAMS], SearchSettings())
+    tracks = list(reader.map_recordings(lambda _, chunks: moments_of_chunks(chunks, comparable(reader)), examples))
+    reader, rng = (
+        reader_of([backbone_of(SearchSettings(), for_clips=False)], SearchSettings()),
+        np.random.default_rng(0),
+    )
     looks, motions = [], []
     for example, track in zip(examples, tracks, strict=True):
         middles = [(bout.start_seconds + bout.end_seconds) / 2 for bout in example.intervals]
@@ -138,7 +122,8 @@ def main() -> None:
     chosen = arguments.parse_args()
     print_header("Search", "Queries", "Right, of the first five", "Chance")
     clips(chosen.data / "clips/workouts", chosen.quarters)
-    recordings(chosen.data / "recordings/suturing", with_xclip=chosen.xclip)
+    if chosen.xclip:
+        compare_with_xclip(examples_in(chosen.data / "recordings/suturing"))
 
 
 if __name__ == "__main__":

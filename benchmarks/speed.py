@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from common import ACTSURE, examples_in, parser, print_header, print_row, timed, write_table
 
-from actsure.extractors.action_names import as_words
+from actsure.backbones.extractors.names import as_words
 
 
 def uncached(*arguments, **environment):

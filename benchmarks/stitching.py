@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 from common import write_video
 
-from actsure.datasets import Example, Interval
+from actsure.core.recording import Interval, Recording
 from actsure.video import Video
 
 FPS, HEIGHT, WIDTH = 12, 224, 298
 FOREIGN = "foreign"
 
 
-def frames_of(example: Example) -> np.ndarray:
+def frames_of(example: Recording) -> np.ndarray:
     video = Video(example.video)
     frames = np.stack(list(video.frames(np.arange(0, video.duration_seconds - 1e-6, 1 / FPS), short_side=HEIGHT)))
     rows, columns = (
@@ -23,8 +23,12 @@ def frames_of(example: Example) -> np.ndarray:
 
 
 def stitch(
-    path: Path, known: Sequence[Example], others: Sequence[Example], other_label: str | None, rng: np.random.Generator
-) -> Example:
+    path: Path,
+    known: Sequence[Recording],
+    others: Sequence[Recording],
+    other_label: str | None,
+    rng: np.random.Generator,
+) -> Recording:
     """The known clips in random order, with 4 s or more of `others` after every second one.
 
     Those stretches get `other_label`, or no annotation if that is None.
@@ -47,4 +51,4 @@ def stitch(
                 yield from stretch
 
     write_video(path, frames(), FPS)
-    return Example(path, tuple(sorted({interval.label for interval in intervals})), path.stem, tuple(intervals))
+    return Recording(path, tuple(sorted({interval.label for interval in intervals})), path.stem, tuple(intervals))

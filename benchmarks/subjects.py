@@ -10,9 +10,7 @@ from common import ACTSURE, examples_in, parser, print_header, print_row, write_
 from recording_cost import cpu_seconds
 
 import actsure
-from actsure.datasets import format_table
-from actsure.settings import Settings
-from actsure.training import train_on
+from actsure.io.tables.table import format_table
 from actsure.video import Video
 
 RATE = 15
@@ -62,7 +60,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         if not (model := chosen.model or Path(scratch, "model")).exists():
             training = [example for example in examples if example.group not in chosen.groups][:: chosen.every]
-            train_on(training, Settings(streams=("flow", "subject", "image")), out=model)
+            actsure.train(training, streams=("flow", "subject", "image"), out=model)
         # Cut to one length and encoded alike, so that both ways have the same work.
         alone = [write_video(Path(scratch, video.path.name), video.frames(seconds), RATE) for video in videos]
         pair = together(scratch, "pair", videos, seconds, (2 * width, height), [(0, 0), (width, 0)])

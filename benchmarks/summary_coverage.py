@@ -12,11 +12,14 @@ import numpy as np
 from common import examples_in, parser, print_header, print_row
 from scipy import stats
 
-from actsure.datasets import format_table
-from actsure.settings import Settings
-from actsure.summaries.checks import draw_checks, read_checks
-from actsure.summaries.correction import clopper_pearson
-from actsure.summaries.study import read_study
+from actsure.analysis.summary.checks import draw_checks, read_checks
+from actsure.analysis.summary.correction import clopper_pearson
+from actsure.analysis.summary.study import read_study
+from actsure.calls import make_call
+from actsure.core.settings.groups import (
+    DataSettings,
+)
+from actsure.io.tables.table import format_table
 
 HEADER = ("True share", "Uncorrected", "Covered", "Width", "Checks alone, exact", "Wilson", "Wilson covered")
 
@@ -40,11 +43,11 @@ def true_shares(study, truth, classes):
 def one_draw(study, truth, classes, count, seed, table):
     """(classes, 4): the uncorrected share, low, high, and the number of checks with that label."""
     filled = []
-    for row in draw_checks(study.recordings, count, seed):
+    for row in draw_checks(study.recordings, count, seed, classes):
         labels = {each.label for each in truth[row["video"]] if each.start_seconds <= row["time"] < each.end_seconds}
         filled += [row | {"label": label} for label in labels or [""]]
-    table.write_text(format_table(filled, ["video", "time", "label"]), encoding="utf-8")
-    rows = replace(study, labels=classes, checks=read_checks(table, study.recordings, classes, Settings())).rows()
+    table.write_text(format_table(filled, ["video", "time", "label", "behaviours", "drawn_over"]), encoding="utf-8")
+    rows = replace(study, labels=classes, checks=read_checks(table, study.recordings, classes, DataSettings())).rows()
     return [[row["share"], row["low"], row["high"], sum(c["label"] == row["label"] for c in filled)] for row in rows]
 
 
@@ -59,7 +62,7 @@ def main() -> None:
         examples = examples_in(folder := chosen.data / "recordings" / name)
         truth = {example.video.name: example.intervals for example in examples}
         classes = sorted({label for example in examples for label in example.labels})
-        study = read_study([chosen.timelines / f"{name}.csv"], None, Settings(by=(), videos=folder))
+        study = read_study([chosen.timelines / f"{name}.csv"], None, make_call("summary", {"by": (), "videos": folder}))
         assert {recording.name for recording in study.recordings} == truth.keys()
         true = true_shares(study, truth, classes)
         for count in (100, 300):

@@ -12,10 +12,14 @@ import numpy as np
 import torch
 from common import CLIP_SETS, examples_in, parser, print_header, print_row, reader_for
 
+from actsure.backbones.extractors.plain import BackboneExtractor
+from actsure.backbones.framing import views
+from actsure.core.settings.groups import (
+    ClipOptions,
+    FramingSettings,
+    RunSettings,
+)
 from actsure.engines.onnx_engine import graph_file, load_graph, onnxruntime
-from actsure.extractors.backbone import BackboneExtractor
-from actsure.extractors.framing import views
-from actsure.settings import RunSettings, Settings
 from actsure.video import Video
 from actsure.video.source import read_windows
 
@@ -86,7 +90,7 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--export", type=Path, metavar="DIR")
     chosen = arguments.parse_args()
-    clips, settings = chosen.data / "clips", Settings(device="cpu")
+    clips, settings = chosen.data / "clips", ClipOptions(device="cpu")
     torch.set_num_threads(1)
     reader = reader_for(settings)
     [extractor] = reader.extractors
@@ -95,7 +99,7 @@ def main() -> None:
         video = Video(path)
         _, seconds = reader.sampling.place(video.duration_seconds, video.frame_rate, 8)
         [(_, _, frames)] = read_windows(video, [(seconds[:1], 224)])
-        return views(frames, settings, 224, 224)[0][0]
+        return views(frames, settings.only(FramingSettings), 224, 224)[0][0]
 
     if chosen.export:
         sets = (examples_in(clips / name) for name in (*CLIP_SETS, "kinetics"))

@@ -1,20 +1,23 @@
 """Timelines of recordings stitched from held-out groups of `workouts`, with `movies` clips between as foreign ones.
 
 The groups are split in four: two train, one is for tuning (--tune), and one is reported.
+With --arrays it needs no video, and tells a timeline's three sources of unknown time apart on a set of features.
 """
 
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from common import examples_in, folds_of, parser, print_header, print_row, spread, variant
+from common import examples_in, folds_of, parser, print_header, print_row, spread, train_on, variant
 from stitching import FOREIGN, stitch
 
+import actsure
+from actsure.analysis.evaluation.comparison import cross_validation
+from actsure.core.recording import Interval, Recording
+from actsure.core.settings.groups import CompareSettings
+from actsure.decoding.scores import score_timelines
 from actsure.model.model import Model
-from actsure.recognizer import Recognizer
-from actsure.settings import Settings
-from actsure.timeline.scores import score_timelines
-from actsure.training import train_on
+from actsure.model.recognizer import Recognizer
 
 CLIPS_A_RECORDING = 16
 
@@ -46,11 +49,43 @@ def report(name, model, tests):
     )
 
 
+def rejected_share(model, folder, parts):
+    """Of the known time, where the arrays `parts` are joined into one recording."""
+    arrays = [np.load(part.video) for part in parts]
+    np.save(folder / "joined.npy", np.concatenate(arrays))
+    edges = np.cumsum([0, *map(len, arrays)]).tolist()
+    bouts = tuple(
+        Interval(start, end, part.labels[0]) for part, start, end in zip(parts, edges, edges[1:], strict=False)
+    )
+    truth = Recording(folder / "joined.npy", intervals=bouts)
+    return score_timelines([(truth, model.timeline(truth.video))], model.classes).known_rejected
+
+
+def report_arrays(examples, method, folder):
+    rows = []
+    for trial in cross_validation(examples, None, CompareSettings()):
+        model, rng = train_on(trial.training, variant(method=method, timeline_windows=1)), np.random.default_rng(0)
+        mixed = [trial.test[index] for index in rng.permutation(len(trial.test))]
+        known = [example for example in mixed if example.labels[0] in model.classes]
+        alone = list(model.timeline_many(known))
+        windows = [novelty > each.threshold for each in alone for _, novelty in each.novelty_curve]
+        unknown = sum(segment.end - segment.start for each in alone for segment in each if segment.unknown)
+        decoded = unknown / sum(each.duration_seconds for each in alone)
+        rows.append([np.mean(windows), decoded, rejected_share(model, folder, mixed)])
+    print_header("Known windows rejected", "Known time, each clip decoded alone", "Stitched, with unknown actions")
+    print_row(*map(spread, np.transpose(rows)))
+
+
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--tune", action="store_true")
     arguments.add_argument("--method", default="auto")
+    arguments.add_argument("--arrays", choices=["crime", "cad120"])
     chosen = arguments.parse_args()
+    if chosen.arrays:
+        with tempfile.TemporaryDirectory() as scratch:
+            report_arrays(examples_in(chosen.data / "features" / chosen.arrays), chosen.method, Path(scratch))
+        return
     workouts, movies, interactions = (
         examples_in(chosen.data / "clips" / n) for n in ("workouts", "movies", "interactions")
     )
@@ -65,11 +100,17 @@ def main() -> None:
         on_clips = train_on(training, variant(method=chosen.method, timeline_windows=1))
         model = on_clips._model
         for_clips = [predictor for predictor in model.predictors if predictor.scope == "clips"]
-        plain = Model(model.settings.model_copy(update={"smoothing": 0}), model.reader.extractors, for_clips)
+        plain = Model(
+            model.options, model.settings.model_copy(update={"smoothing": 0}), model.reader.extractors, for_clips
+        )
         report("Baseline: the clips' own classifier and threshold, no smoothing", Recognizer(plain), tests)
         report("Trained on clips", on_clips, tests)
         annotated = recordings("train", training, interactions, None, 8, Path(scratch))
-        report("Trained on stitched recordings", model := train_on(annotated, Settings(method=chosen.method)), tests)
+        report(
+            "Trained on stitched recordings",
+            model := actsure.train(annotated, method="kernel" if chosen.method == "auto" else chosen.method),
+            tests,
+        )
         print(model.training.choice)
 
 

@@ -6,9 +6,11 @@ import transformers
 from common import examples_in, parser, print_header, print_row
 
 from actsure.backbones import hub
+from actsure.core.settings.groups import (
+    RunSettings,
+)
 from actsure.extractors.base import View
-from actsure.extractors.choice import build_extractor
-from actsure.settings import Settings
+from actsure.features.choice import build_extractor
 from actsure.video import Video, read_frames
 
 
@@ -36,7 +38,7 @@ def main() -> None:
     print_header("Backbone", "Precision", "Least cosine")
     for pipeline, precisions in ((vjepa2, ("float32", "auto")), (siglip2, ("float32",))):
         name = pipeline.__name__
-        extractors = [build_extractor(name, Settings(precision=precision)) for precision in precisions]
+        extractors = [build_extractor(name, RunSettings(precision=precision)) for precision in precisions]
         theirs, count = pipeline(extractors[0].spec), extractors[0].frames
         windows = [read_frames(e.video, np.linspace(0, Video(e.video).duration_seconds, count)) for e in examples]
         expected = torch.stack([theirs(frames).mean(dim=0) for frames in windows])

@@ -1,9 +1,7 @@
 """Each of the two streams alone, and both fused, with and without an LSTM, on clips where motion decides."""
 
 import numpy as np
-from common import examples_in, folds_of, parser, print_header, print_row, spread, variant
-
-from actsure.training import train_on
+from common import examples_in, folds_of, parser, print_header, print_row, spread, train_on, variant
 
 _FOLDS = 5
 
@@ -18,7 +16,7 @@ def main() -> None:
         rates = []
         for seed, (kept, held) in enumerate(folds):
             model = train_on(kept, variant(method=method, backbone=chosen.backbone, seed=seed), memo=memo)._model
-            classifier = model.predictors[0].classifier
+            classifier = model.predictors[0].method
             scores = classifier.score(list(model.reader.read(held)))
             logits = np.concatenate([scores.member_outputs["streams"], scores.logits[:, None]], axis=1)
             truth = np.array([classifier.task.classes.index(example.labels[0]) for example in held])

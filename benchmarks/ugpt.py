@@ -7,14 +7,13 @@ from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
-from common import examples_in, folds_of, parser, print_header, print_row, spread, variant
+from common import examples_in, folds_of, parser, print_header, print_row, spread, train_on, variant
 from scipy.special import softmax
 
-from actsure.errors import ActsureError
+from actsure.core.errors import ActsureError
+from actsure.core.settings.config import read_config
+from actsure.methods.papers.ugpt import majority_share
 from actsure.metrics import auroc
-from actsure.predictors.papers.ugpt import majority_share
-from actsure.settings import make_settings
-from actsure.training import train_on
 from actsure.training.samples import targets_of
 
 COMPARISONS = ("transformer", "timeception", "videograph", "actionvlad", "trn", "non-local", "lstm")
@@ -30,7 +29,7 @@ def reversed_in_time(features):
 
 def members(model, features):
     """The probabilities of the two Transformers alone, (videos, 2, classes), and their fusion."""
-    ugpt = model._model.predictors[0].classifier
+    ugpt = model._model.predictors[0].method
     outputs = ugpt.score(features).member_outputs
     share = majority_share(ugpt._means_and_epistemic(outputs)[1], ugpt.fusion.numpy())[:, None]
     each = softmax(outputs["draws"].astype(float), axis=-1).mean(axis=2)
@@ -48,7 +47,7 @@ def study_fold(training, test, seed, inner_folds, everything, memo):
     ugpt, features = fitted(method="ugpt", folds=inner_folds)
     forwards, backwards = answer(ugpt, features), answer(ugpt, [*map(reversed_in_time, features)])
     found = {"`linear`": answer(*fitted(method="linear", **quick)).probabilities, "`ugpt`": forwards.probabilities}
-    eighths = ugpt._model.predictors[0].classifier.score(features).member_outputs["linear"][:, -1]
+    eighths = ugpt._model.predictors[0].method.score(features).member_outputs["linear"][:, -1]
     found["its linear model of eighths alone"] = softmax(eighths, axis=-1)
     if everything:
         weighted, fused = members(ugpt, features)
@@ -56,7 +55,7 @@ def study_fold(training, test, seed, inner_folds, everything, memo):
         found |= {"majority": weighted[:, 0], "minority": weighted[:, 1], "fusion": fused}
         found |= {"one unweighted": plain[:, 0], "two unweighted, averaged": plain.mean(axis=1)}
         try:
-            printed = make_settings({"epochs": 5} | quick, "ugpt-printed").given()
+            printed = read_config("ugpt-printed") | {"epochs": 5} | quick
             found["the printed recipe"] = answer(*fitted(**printed)).probabilities
         except ActsureError as error:
             print(f"The printed recipe failed: {error}")

@@ -6,7 +6,7 @@ Each is one Transformer, with no linear path to hide what it does.
 import numpy as np
 from common import examples_in, folds_of, parser, print_header, print_row, spread, variant
 
-from actsure.evaluation.comparison import Trial, run_trials
+from actsure.analysis.evaluation.comparison import Trial, run_trials
 
 
 def share_of(training, share, rng):

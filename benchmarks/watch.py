@@ -19,13 +19,11 @@ import numpy as np
 from common import ACTSURE, examples_in, parser, print_header, print_row, spread
 
 import actsure
-from actsure.live.events import Follower
+from actsure.core.results import Segment, Timeline
+from actsure.decoding.scores import score_timelines
 from actsure.model.drift import DriftMonitor
+from actsure.model.live.events import Follower
 from actsure.model.storing import save_model
-from actsure.results import Segment, Timeline
-from actsure.settings import Settings
-from actsure.timeline.scores import score_timelines
-from actsure.training import train_on
 from actsure.video import Video
 
 sys.path.append(str(Path(__file__).parents[1]))
@@ -198,7 +196,7 @@ def main() -> None:
     examples = examples_in(chosen.data / "recordings" / "suturing")
     tests = [each for each in examples if each.group in "HI"]
     if not chosen.model.exists():
-        model = train_on([e for e in examples if e.group not in "EHI"], Settings(streams=("flow", "subject", "image")))
+        model = actsure.train([e for e in examples if e.group not in "EHI"], streams=("flow", "subject", "image"))
         save_model(model._model, chosen.model, overwrite=False)
     with tempfile.TemporaryDirectory() as scratch:
         if chosen.table == "delays":

@@ -1,31 +1,54 @@
-"""A real RTSP server on loopback, mediamtx, and a camera that plays a file to it at its true speed."""
+"""On loopback: a web server, and mediamtx for RTSP, with a camera that plays a file to it at its true speed."""
 
 import json
+import shutil
 import socket
 import subprocess
 import threading
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import av
+import pytest
 
 USER, PASSWORD = "viewer", "hunter2-secret"
+
+needs_server = pytest.mark.skipif(not shutil.which("mediamtx"), reason="mediamtx is not installed")
+
+
+@contextmanager
+def web_server(answer, tls=None):
+    handler = type("Handler", (BaseHTTPRequestHandler,), {"do_GET": answer, "log_message": lambda *_: None})
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield f"{'https' if tls else 'http'}://me:{PASSWORD}@127.0.0.1:{server.server_port}/video"
+        server.shutdown()
 
 
 class Camera:
     """Like a real one, it films on while the server is down. The file must have no B-frames; it repeats."""
 
-    def __init__(self, video, folder):
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self._port = free.getsockname()[1]
+    def __init__(self, video, folder, *, transport="tcp", certificate=None):
+        self._port, self._transport = _free_port(), transport
         self.address = f"rtsp://{USER}:{PASSWORD}@127.0.0.1:{self._port}/camera"
         user = {"user": USER, "pass": PASSWORD, "permissions": [{"action": "read"}, {"action": "publish"}]}
         config = dict.fromkeys(("rtmp", "hls", "webrtc", "srt", "api", "metrics", "pprof", "playback"), False) | {
             "rtspAddress": f"127.0.0.1:{self._port}",
-            "rtspTransports": ["tcp"],
+            "rtspTransports": [transport],
             "authInternalUsers": [user],
             "paths": {"camera": {}},
         }
+        if transport == "udp":
+            even = _free_port() // 2 * 2
+            config |= {"rtpAddress": f"127.0.0.1:{even}", "rtcpAddress": f"127.0.0.1:{even + 1}"}
+        if certificate:
+            port, key = _free_port(), certificate.with_suffix(".key")
+            self.secure_address = f"rtsps://{USER}:{PASSWORD}@127.0.0.1:{port}/camera"
+            config |= {"rtspEncryption": "optional", "rtspsAddress": f"127.0.0.1:{port}"}
+            config |= {"rtspServerCert": str(certificate), "rtspServerKey": str(key)}
         self._config, self._video, self._stopped = folder / "mediamtx.yml", video, threading.Event()
         self._config.write_text(json.dumps(config))
         self._filming = threading.Thread(target=self._film)
@@ -65,7 +88,7 @@ class Camera:
                         break
                     try:
                         if output is None and packet.is_keyframe:
-                            output = av.open(self.address, "w", "rtsp", options={"rtsp_transport": "tcp"})
+                            output = av.open(self.address, "w", "rtsp", options={"rtsp_transport": self._transport})
                             output.add_stream_from_template(stream)
                         if output:
                             packet.stream = output.streams[0]
@@ -74,6 +97,11 @@ class Camera:
                         output = _closed(output)
                 offset += stream.duration
         _closed(output)
+
+
+def _free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
 
 
 def _closed(output):

@@ -1,9 +1,12 @@
-"""The manual's links lead somewhere, and every page can be reached from the README."""
+"""The manual's links lead somewhere, every page can be reached from the README, and its reference is up to date."""
 
 import re
+import runpy
 from pathlib import Path
 
 import pytest
+
+from actsure.calls import COMMANDS, settings_of
 
 ROOT = Path(__file__).parents[1]
 README = ROOT / "README.md"
@@ -48,3 +51,10 @@ def test_the_code_names_only_pages_that_exist():
     files = [*ROOT.glob("src/**/*.py"), *ROOT.glob("src/**/*.toml"), *ROOT.glob("benchmarks/*.py")]
     named = {name for file in files for name in re.findall(r"docs/[\w/]+\.md", file.read_text(encoding="utf-8"))}
     assert named and {name for name in named if not (ROOT / name).exists()} == set()
+
+
+def test_the_page_of_settings_is_up_to_date_and_has_each_once():
+    text = (ROOT / "docs/reference/settings.md").read_text(encoding="utf-8")
+    assert text == runpy.run_path(str(ROOT / "docs/generate.py"))["page"](), "Run `make docs`."
+    declared = {name.replace("_", "-") for command in COMMANDS for name in settings_of(command)}
+    assert sorted(re.findall(r"^\| `--([\w-]+)", text, re.MULTILINE)) == sorted(declared)

@@ -1,6 +1,6 @@
 import pytest
 
-from actsure.text import decode_text
+from actsure.core.text import decode_text
 
 LATIN = ["", "a", "é", "label\nàà\n", "video;label\r\na.mp4;Sprünge – “€”\r\n", "a,b\n" * 5000 + "c,café\n"]
 OTHER = ["v,l\na.mp4,×\nb.mp4,✓\n", "video,label\n\u200b", "charset=cp1252\nα→β\n", "走る,ходьба,🐭"]

@@ -4,12 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from actsure.errors import ActsureError, VideoError
-    from actsure.evaluation import evaluate
-    from actsure.recognizer import Recognizer, load
-    from actsure.results import Event, Prediction, Segment, Timeline
-    from actsure.summaries import summary
-    from actsure.training import train
+    from actsure.api import discover, evaluate, load, summary, train
+    from actsure.core.errors import ActsureError, VideoError
+    from actsure.core.results import Event, Prediction, Segment, Timeline
+    from actsure.model.recognizer import Recognizer
     from actsure.video import read_frames
 
 __all__ = [
@@ -20,6 +18,7 @@ __all__ = [
     "Segment",
     "Timeline",
     "VideoError",
+    "discover",
     "evaluate",
     "load",
     "read_frames",
@@ -29,17 +28,18 @@ __all__ = [
 
 # Imported on first use, so that `import actsure` costs nothing.
 _HOMES = {
-    "ActsureError": "errors",
-    "VideoError": "errors",
-    "Event": "results",
-    "Prediction": "results",
-    "Segment": "results",
-    "Timeline": "results",
-    "Recognizer": "recognizer",
-    "load": "recognizer",
-    "train": "training",
-    "evaluate": "evaluation",
-    "summary": "summaries",
+    "ActsureError": "core.errors",
+    "VideoError": "core.errors",
+    "Event": "core.results",
+    "Prediction": "core.results",
+    "Segment": "core.results",
+    "Timeline": "core.results",
+    "Recognizer": "model.recognizer",
+    "load": "api",
+    "train": "api",
+    "evaluate": "api",
+    "summary": "api",
+    "discover": "api",
     "read_frames": "video",
 }
 

@@ -3,13 +3,13 @@
 import torch
 
 from actsure.backbones.find import find_backbone
-from actsure.settings import Settings
+from actsure.core.settings.groups import FeatureSettings
 
 SIZES = {"depths": [1, 2, 1, 1], "embedding_size": 16, "hidden_sizes": [64, 128, 128, 256], "layer_type": "bottleneck"}
 
 
 def small_spec(family, weights="random", **settings):
-    spec = find_backbone(Settings(backbone=family, weights=str(weights), **settings))
+    spec = find_backbone(FeatureSettings(backbone=family, weights=str(weights), **settings))
     return spec.model_copy(update={"config": SIZES})
 
 

@@ -12,7 +12,7 @@ from actsure import ActsureError
 from actsure.backbones import checkpoint
 from actsure.backbones.build import build_backbone
 from actsure.backbones.find import find_backbone
-from actsure.settings import Settings
+from actsure.core.settings.groups import FeatureSettings
 from tests.backbones.small import pixels, randomised, small_spec
 
 
@@ -89,11 +89,11 @@ def test_changed_checkpoint_is_refused_but_not_needed_with_own_state(tmp_path, t
 
 def test_layout_and_depth_come_from_the_keys(tmp_path, caplog):
     torch.save({"model_state": {"blocks.4.res_blocks.22.branch2.conv_a.weight": torch.ones(1)}}, tmp_path / "a.pyth")
-    spec = find_backbone(Settings(backbone="i3d", weights=str(tmp_path / "a.pyth")))
+    spec = find_backbone(FeatureSettings(backbone="i3d", weights=str(tmp_path / "a.pyth")))
     assert (spec.weights, spec.frames, spec.config["depths"]) == ("pytorchvideo", 8, [3, 4, 23, 3])
     assert not caplog.messages
     with pytest.raises(ActsureError, match="PyTorchVideo has no tsm"):
-        find_backbone(Settings(backbone="tsm", weights=str(tmp_path / "a.pyth")))
+        find_backbone(FeatureSettings(backbone="tsm", weights=str(tmp_path / "a.pyth")))
 
 
 def cut_short(path):
@@ -116,4 +116,4 @@ def cut_short(path):
 def test_other_files_are_refused(tmp_path, write, message):
     write(tmp_path / "a.pth")
     with pytest.raises(ActsureError, match=f"a.pth.*{message}"):
-        find_backbone(Settings(backbone="i3d", weights=str(tmp_path / "a.pth")))
+        find_backbone(FeatureSettings(backbone="i3d", weights=str(tmp_path / "a.pth")))

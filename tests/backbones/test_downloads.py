@@ -16,8 +16,8 @@ from safetensors.torch import load_file, save_file
 
 import actsure
 from actsure.backbones.find import find_backbone
-from actsure.exporting.folder import export_model
-from actsure.settings import Settings
+from actsure.core.settings.groups import FeatureSettings
+from actsure.model.export.folder import export_model
 from tests.stored.answers import INPUTS, usable_copy
 
 LABELS = ["red", "green"]
@@ -95,7 +95,7 @@ def test_a_missing_shard_is_named(folder):
     resave(folder, "model.safetensors", 2)
     (folder / "1-model.safetensors").unlink()
     with pytest.raises(actsure.ActsureError, match=r"1-model\.safetensors is missing"):
-        find_backbone(Settings(backbone=str(folder)))
+        find_backbone(FeatureSettings(backbone=str(folder)))
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,7 @@ def test_a_missing_shard_is_named(folder):
 )
 def test_a_refused_download_gets_its_own_advice(hub, model, advice):
     with pytest.raises(actsure.ActsureError, match=advice):
-        find_backbone(Settings(backbone=f"lab/{model}"))
+        find_backbone(FeatureSettings(backbone=f"lab/{model}"))
 
 
 def test_the_offline_advice_works(hub, clips, tmp_path, monkeypatch):

@@ -4,14 +4,14 @@ import pytest
 
 from actsure import ActsureError
 from actsure.backbones import find, hub
-from actsure.backbones.families import FAMILIES
+from actsure.backbones.base import families
 from actsure.backbones.find import find_backbone
-from actsure.settings import Settings
+from actsure.core.settings.groups import FeatureSettings
 from tests.real_weights import real_weights
 
 
 def found(**settings):
-    return find_backbone(Settings(**settings))
+    return find_backbone(FeatureSettings(**settings))
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,7 @@ def test_no_video_training_is_said_once(caplog):
 
 def test_variant_with_the_same_weight_names_is_refused(tmp_path):
     (tmp_path / hub.WEIGHTS).touch()
-    config = FAMILIES["resnet"].config | {"model_type": "resnet", "downsample_in_bottleneck": True}
+    config = families()["resnet"].config | {"model_type": "resnet", "downsample_in_bottleneck": True}
     (tmp_path / "config.json").write_text(json.dumps(config))
     with pytest.raises(ActsureError, match="downsample_in_bottleneck"):
         found(backbone=str(tmp_path))
@@ -82,5 +82,5 @@ def test_variant_with_the_same_weight_names_is_refused(tmp_path):
 
 @pytest.mark.parametrize("name", ["xclip", "dinov2", "resnet"])
 def test_the_table_repeats_the_pinned_sizes(name):
-    family = FAMILIES[real_weights(name)]
+    family = families()[real_weights(name)]
     assert find._pick(hub.read_config(family.source, family.revision), family.config) == family.config

@@ -4,11 +4,11 @@ import pytest
 import torch
 from torch import nn
 
+from actsure.backbones.base import families, residual_names
 from actsure.backbones.build import build_backbone
-from actsure.backbones.families import FAMILIES, RESIDUAL
 from actsure.backbones.find import find_backbone
-from actsure.backbones.residual import Unit, temporal_shift
-from actsure.settings import Settings
+from actsure.backbones.residual import POINT, Block, Unit, temporal_shift
+from actsure.core.settings.groups import FeatureSettings
 from tests.backbones.small import pixels, randomised, small_spec
 from tests.real_weights import real_weights
 
@@ -24,7 +24,7 @@ def saved_resnet(folder, **sizes):
     config = ResNetConfig(embedding_size=16, hidden_sizes=[32, 64, 128, 256], depths=[1, 2, 1, 1], **sizes)
     model = randomised(ResNetForImageClassification(config))
     model.save_pretrained(folder)
-    return model.resnet, find_backbone(Settings(backbone=str(folder)))
+    return model.resnet, find_backbone(FeatureSettings(backbone=str(folder)))
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,9 @@ def saved_resnet(folder, **sizes):
 )
 def test_parameter_counts_are_the_originals(family, depth, count):
     with torch.device("meta"):
-        network = FAMILIES[family].make(find_backbone(Settings(backbone=family, weights="random", depth=depth)))
+        network = families()[family].make(
+            find_backbone(FeatureSettings(backbone=family, weights="random", depth=depth))
+        )
     assert sum(parameter.numel() for parameter in network.parameters()) == count
 
 
@@ -82,7 +84,7 @@ def test_dinov2_agrees_with_transformers(tmp_path):
     theirs = randomised(Dinov2Model(config))
     theirs.save_pretrained(tmp_path)
     video = pixels(2, 2, 45)
-    encoding = build_backbone(find_backbone(Settings(backbone=str(tmp_path))))(video)
+    encoding = build_backbone(find_backbone(FeatureSettings(backbone=str(tmp_path))))(video)
     torch.testing.assert_close(encoding["frames"].flatten(0, 1), theirs(images(video)).pooler_output, atol=1e-4, rtol=0)
 
 
@@ -91,7 +93,7 @@ def test_dinov2_agrees_with_transformers(tmp_path):
 def test_real_weights_agree_with_transformers(family):
     from transformers import AutoModel
 
-    spec, video = find_backbone(Settings(backbone=real_weights(family))), pixels(1, 1, 112)
+    spec, video = find_backbone(FeatureSettings(backbone=real_weights(family))), pixels(1, 1, 112)
     expected = AutoModel.from_pretrained(spec.source, revision=spec.revision)(images(video)).pooler_output
     torch.testing.assert_close(build_backbone(spec)(video)["frames"].flatten(), expected.flatten(), atol=1e-3, rtol=0)
 
@@ -123,7 +125,30 @@ def test_shift_takes_an_eighth_from_each_neighbour():
     assert temporal_shift(x)[0, :, :, 0, 0].tolist() == [[2, 3, 0], [0, 1, 2]] + [[1, 2, 3]] * 6
 
 
-@pytest.mark.parametrize("family", RESIDUAL)
+def test_a_block_shifts_its_residual_path_alone_and_within_each_clip():
+    block = Block(8, 8, POINT, inflated=False, shift=True, basic=False)
+    for unit, gain in zip(block.units, (1, 1, 10), strict=True):  # the path gives ten times its first two channels
+        unit.bn = nn.Identity()
+        nn.init.dirac_(unit.conv.weight).data.mul_(gain)
+    x = torch.tensor([[1.0, 2, 3], [4, 5, 6]]).view(2, 1, 3, 1, 1).repeat(1, 8, 1, 1, 1).requires_grad_()
+    y = block(x)
+    assert y[0, :, :, 0, 0].tolist() == [[21, 32, 3], [1, 12, 23]] + [[1, 2, 3]] * 6
+    assert y[1, :, :, 0, 0].tolist() == [[54, 65, 6], [4, 45, 56]] + [[4, 5, 6]] * 6
+    y.sum().backward()
+    assert x.grad[0, :, :, 0, 0].tolist() == [[1, 11, 11], [11, 11, 1]] + [[1, 1, 1]] * 6
+
+
+@pytest.mark.parametrize(("family", "reached"), [("resnet", [6]), ("tsm", range(1, 12))])
+@torch.no_grad()
+def test_a_frame_reaches_one_step_further_with_each_of_five_shifts(family, reached):
+    backbone, video = randomised(build_backbone(small_spec(family))).double(), pixels(1, 13, 32)
+    changed = video.clone()
+    changed[:, 6] = 255 - video[:, 6]
+    change = (backbone(changed)["frames"] - backbone(video)["frames"])[0].abs().amax(dim=1)
+    assert (change > 1e-12).nonzero().flatten().tolist() == list(reached)
+
+
+@pytest.mark.parametrize("family", residual_names())
 @torch.no_grad()
 def test_inference_form_gives_the_same_features(family):
     backbone, video = randomised(build_backbone(small_spec(family))), pixels(2, 4, 40)
@@ -137,7 +162,7 @@ def test_inference_form_gives_the_same_features(family):
     assert (fast.to(torch.bfloat16)(video)["frames"] - expected["frames"]).norm() < 0.03 * expected["frames"].norm()
 
 
-@pytest.mark.parametrize("family", RESIDUAL)
+@pytest.mark.parametrize("family", residual_names())
 def test_every_parameter_gets_a_gradient_under_autocast(family):
     backbone = randomised(build_backbone(small_spec(family))).train()
     with torch.autocast("cpu", torch.bfloat16):
@@ -171,7 +196,7 @@ def test_own_state_needs_no_starting_weights(tmp_path, tiny_xclip, family):
         shutil.copytree(tiny_xclip, folder)
     else:
         saved_resnet(folder)
-    spec = find_backbone(Settings(backbone=str(folder)))
+    spec = find_backbone(FeatureSettings(backbone=str(folder)))
     trained, video = randomised(build_backbone(spec)), pixels(1, 4, 32)
     shutil.rmtree(folder)
     stored = type(spec).model_validate_json(spec.model_dump_json())

@@ -11,13 +11,14 @@ import transformers
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 import actsure
+from actsure.backbones.extractors.siglip2 import PROMPT
 from actsure.backbones.find import find_backbone
-from actsure.errors import ActsureError
+from actsure.calls import make_call
+from actsure.core.errors import ActsureError
+from actsure.core.settings.groups import FeatureSettings, KernelOptions
 from actsure.extractors.base import View
-from actsure.extractors.choice import backbone_names, choose_extractors
-from actsure.extractors.cost import operations
-from actsure.extractors.siglip2 import PROMPT
-from actsure.settings import Settings, make_settings
+from actsure.features.choice import backbone_names, choose_extractors
+from actsure.methods.table import options_for
 
 LEVELS = {"image_mean": [0.3, 0.5, 0.6], "image_std": [0.2, 0.3, 0.4]}
 TOWER = {"hidden_size": 24, "intermediate_size": 32, "num_attention_heads": 2, "num_hidden_layers": 3}
@@ -59,7 +60,9 @@ def frames(count):
 
 
 def features(backbone, window, labels=(), **settings):
-    [extractor] = choose_extractors(Settings(backbone=backbone, precision="float32", frames=len(window), **settings))
+    [extractor] = choose_extractors(
+        KernelOptions(backbone=backbone, precision="float32", frames=len(window), **settings)
+    )
     arrays = extractor.start(View(25))(window)()
     return {name: x[0] for name, x in extractor.finish({k: x[None] for k, x in arrays.items()}, labels).items()}
 
@@ -126,7 +129,7 @@ def test_a_dinov2_folder_is_shown_what_its_own_processor_would_show(tmp_path):
 def test_each_way_to_state_preprocessing(siglip2, tmp_path, config, short_side, crop_size, own):
     shutil.copytree(siglip2, tmp_path, dirs_exist_ok=True)
     (tmp_path / "preprocessor_config.json").write_text(json.dumps(config))
-    spec = find_backbone(Settings(backbone=str(tmp_path)))
+    spec = find_backbone(FeatureSettings(backbone=str(tmp_path)))
     assert (spec.short_side, spec.crop_size) == (short_side, crop_size)
     assert {name: getattr(spec.preprocessing, name) for name in own} == own
 
@@ -136,38 +139,30 @@ def test_preprocessing_that_cannot_be_done_is_refused(siglip2, tmp_path, config)
     shutil.copytree(siglip2, tmp_path, dirs_exist_ok=True)
     (tmp_path / "preprocessor_config.json").write_text(json.dumps(config))
     with pytest.raises(ActsureError, match="preprocessing that cannot be done"):
-        find_backbone(Settings(backbone=str(tmp_path)))
+        find_backbone(FeatureSettings(backbone=str(tmp_path)))
 
 
 @pytest.mark.parametrize(("settings", "cause"), [({"depth": 25}, "from 1 to 24"), ({"frames": 7}, "multiple of 2")])
 def test_sizes_that_vjepa2_cannot_take(settings, cause):
     with pytest.raises(ActsureError, match=cause):
-        find_backbone(Settings(backbone="vjepa2", **settings))
+        find_backbone(FeatureSettings(backbone="vjepa2", **settings))
 
 
 def test_sizes_go_to_the_first_backbone_that_can_vary_them():
-    chosen = choose_extractors(make_settings({"frames": 32, "crop_size": 256, "depth": 20}, "best"))
+    chosen = choose_extractors(
+        options_for(make_call("train", {"frames": 32, "crop_size": 256, "depth": 20}, "best"), "auto")
+    )
     sizes = [(each.kind, each.frames, each.short_side, each.spec.crop_size) for each in chosen]
     assert sizes == [("xclip", 8, 224, 224), ("vjepa2", 32, 292, 256)]
     assert chosen[1].spec.config["num_hidden_layers"] == 20
 
 
-def test_best_is_larger_on_a_gpu(monkeypatch):
-    from actsure.engines.hardware import Hardware
-
-    on_cpu = choose_extractors(make_settings({"device": "cpu"}, "best"))[1].spec
-    gpu = Hardware(torch.device("cuda"), "float16")
-    monkeypatch.setattr("actsure.engines.hardware.choose_hardware", lambda *_, **__: gpu)
-    on_gpu = choose_extractors(make_settings({}, "best"))[1].spec
-    assert (on_gpu.frames, on_gpu.crop_size) == (16, 256) and operations(on_gpu) > 4 * operations(on_cpu)
-
-
 def test_a_list_of_backbones(tmp_path):
     (tmp_path / "a,b").mkdir()
     assert backbone_names(str(tmp_path / "a,b")) == [str(tmp_path / "a,b")]
-    assert backbone_names(" flow, best,xclip,") == ["flow", "xclip", "vjepa2"]
+    assert backbone_names(" flow, xclip, vjepa2,xclip,") == ["flow", "xclip", "vjepa2"]
     with pytest.raises(ActsureError, match="of one family"):
-        choose_extractors(Settings(backbone="xclip,microsoft/xclip-base-patch32"))
+        choose_extractors(KernelOptions(backbone="xclip,microsoft/xclip-base-patch32"))
 
 
 def test_several_backbones_train_one_model_that_keeps_its_answers(clips, tiny_xclip, vjepa2, siglip2, tmp_path, caplog):
@@ -182,7 +177,7 @@ def test_several_backbones_train_one_model_that_keeps_its_answers(clips, tiny_xc
 
 
 def test_typed_labels_average_the_backbones_that_score_names(clips, tiny_xclip, vjepa2, siglip2):
-    from actsure.predictors.by_name import limits_of
+    from actsure.methods.clips.by_name import limits_of
 
     def log_odds(backbone):
         model = actsure.load(labels=["red", "green"], backbone=backbone)

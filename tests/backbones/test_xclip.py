@@ -10,9 +10,9 @@ from actsure.backbones import hub
 from actsure.backbones.build import build_backbone
 from actsure.backbones.find import find_backbone
 from actsure.backbones.xclip_text import embed_names, load_name_matcher
+from actsure.core.settings.groups import FeatureSettings, RunSettings
 from actsure.engines.fast_linear import speed_up
 from actsure.engines.hardware import Hardware, choose_hardware
-from actsure.settings import Settings
 from actsure.video import Video
 from tests.real_weights import real_weights
 from tests.shared import shared
@@ -45,14 +45,14 @@ def test_scores_agree_with_transformers(tiny_xclip):
     expected = their_logits(XCLIPModel.from_pretrained(tiny_xclip), text, pixels)
     assert expected.std() > 0.1
     torch.testing.assert_close(
-        our_logits(find_backbone(Settings(backbone=tiny_xclip)), pixels), expected, atol=1e-4, rtol=0
+        our_logits(find_backbone(FeatureSettings(backbone=tiny_xclip)), pixels), expected, atol=1e-4, rtol=0
     )
 
 
 def test_real_scores_agree_with_transformers():
     from transformers import AutoTokenizer, XCLIPModel
 
-    spec = find_backbone(Settings(backbone=real_weights()))
+    spec = find_backbone(FeatureSettings(backbone=real_weights()))
     video = min(shared("data/clips/kinetics/archery").iterdir())
     pixels = torch.from_numpy(np.stack(list(Video(video).frames(range(8), short_side=224)))[None, :, :224, :224])
     text = AutoTokenizer.from_pretrained(spec.source, revision=spec.revision)(NAMES, padding=True, return_tensors="pt")
@@ -72,22 +72,22 @@ def test_real_clips_are_named_among_400_actions():
 )
 def test_auto_precision_asks_the_processor(monkeypatch, capabilities, precision):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: capabilities)
-    assert choose_hardware(Settings(device="cpu")).precision == precision
+    assert choose_hardware(RunSettings(device="cpu")).precision == precision
 
 
 @pytest.mark.parametrize(("capabilities", "auto"), [(["avx2"], "float32"), (["avx2", "avx_vnni"], "int8")])
 def test_int8_needs_asking_for_without_vnni(monkeypatch, capabilities, auto):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: dict.fromkeys(capabilities, True))
-    chosen = [choose_hardware(Settings(device="cpu", precision=name), int8=True) for name in ("auto", "int8")]
+    chosen = [choose_hardware(RunSettings(device="cpu", precision=name), int8=True) for name in ("auto", "int8")]
     assert [each.precision for each in chosen] == [auto, "int8"]
 
 
 def test_missing_precision_and_device_are_refused_with_those_present(monkeypatch):
     monkeypatch.setattr(torch.cpu, "get_capabilities", dict)
     with pytest.raises(actsure.ActsureError, match=r"no native bfloat16.*auto, float32"):
-        choose_hardware(Settings(device="cpu", precision="bfloat16"))
+        choose_hardware(RunSettings(device="cpu", precision="bfloat16"))
     with pytest.raises(actsure.ActsureError, match=r"no device 'gpu'.*cpu"):
-        choose_hardware(Settings(device="gpu"))
+        choose_hardware(RunSettings(device="gpu"))
 
 
 def test_failed_download_gives_the_remedy(monkeypatch, run, clips, tmp_path):
@@ -105,9 +105,9 @@ def test_failed_download_gives_the_remedy(monkeypatch, run, clips, tmp_path):
 
 def test_changed_or_damaged_weights_are_refused(tiny_xclip, tmp_path):
     folder = shutil.copytree(tiny_xclip, tmp_path / "copy")
-    spec = find_backbone(Settings(backbone=str(folder)))
+    spec = find_backbone(FeatureSettings(backbone=str(folder)))
     (folder / hub.WEIGHTS).write_bytes(b"other")
     with pytest.raises(actsure.ActsureError, match="not those the model was trained on"):
         build_backbone(spec)
     with pytest.raises(actsure.ActsureError, match="is damaged"):
-        build_backbone(find_backbone(Settings(backbone=str(folder))))
+        build_backbone(find_backbone(FeatureSettings(backbone=str(folder))))

@@ -7,11 +7,11 @@ from scipy.special import softmax
 from actsure.calibration.folds import assign_folds, split_by_group
 from actsure.calibration.probabilities import fit_temperature
 from actsure.calibration.scores import RawScores
+from actsure.core.settings.groups import ClipOptions
 from actsure.extractors.base import LABELS
-from actsure.predictors.base import Samples, Task
-from actsure.predictors.by_name import NAMES
-from actsure.predictors.linear import Linear
-from actsure.settings import ClassifierSettings, HoldoutSettings
+from actsure.methods.base import Samples, Task
+from actsure.methods.clips.by_name import NAMES
+from actsure.methods.clips.linear import Linear
 from actsure.training.fitting import Fitting, calibrate
 
 
@@ -57,8 +57,9 @@ def test_rate_holds_with_and_without_names(names_at_test):
         return RawScores(rng.normal(size=(4000, 2)), novelty)
 
     task, indices = Task(classes=("a", "b"), inputs=("xclip/frames",), width=1), np.arange(4000)
-    fitting = Fitting("linear", lambda task: Linear(task, ClassifierSettings()), HoldoutSettings())
+    fitting = Fitting(ClipOptions(method="linear"))
     samples = Samples([{}] * 4000, np.eye(2, dtype=bool)[indices % 2], indices)
-    predictors = calibrate(fitting.build(task), fitting, samples, indices, [scores(True)], 0.05).predictors
+    splits = [(indices[2000:], indices[:2000]), (indices[:2000], indices[2000:])]
+    predictors = calibrate(Linear(task, fitting.options), fitting, samples, splits, [scores(True)], 0.05).predictors
     [calibration] = [each.calibration for each in predictors if (LABELS in each.needs) == names_at_test]
     assert calibration.apply(scores(names_at_test)).unknown.mean() == pytest.approx(0.05, abs=0.012)

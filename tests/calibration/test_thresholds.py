@@ -3,10 +3,15 @@ import pytest
 from scipy.stats import norm
 
 from actsure.calibration.calibration import Calibration, Scale
-from actsure.calibration.learning_curve import CurvePoint, as_if_trained_on_all
 from actsure.calibration.scores import RawScores
-from actsure.calibration.sure import sure_threshold
-from actsure.calibration.threshold import conformal_threshold, design_effect, rate_interval, scores_needed
+from actsure.calibration.threshold import (
+    conformal_threshold,
+    design_effect,
+    rate_interval,
+    scores_needed,
+    sure_threshold,
+)
+from actsure.training.learning_curve import CurvePoint, as_if_trained_on_all, smaller_splits
 
 
 def grouped(rng, count, size, correlation):
@@ -70,6 +75,21 @@ def test_novelty_follows_its_curve_to_all_the_samples():
     assert moved.novelty["distance"] == pytest.approx(scores(1, rows).novelty["distance"])
 
 
+@pytest.mark.parametrize(("share", "most"), [(1 / 4, 0.15), (1 / 3, 0.15), (0.6, 0.5)])
+def test_a_wild_curve_is_followed_only_so_far(share, most):
+    own, rows = np.tile([-1.0, 1.0], 10), np.arange(20)
+    folds, smaller = (RawScores(np.zeros((20, 2)), {"distance": own + more}) for more in (0, 9))
+    moved = as_if_trained_on_all(folds, rows, CurvePoint(rows, smaller, share, (1 + share) / 2))
+    assert moved.novelty["distance"] == pytest.approx(own - most)
+
+
+def test_of_two_groups_the_smaller_models_learn_half_of_each_class_in_one():
+    targets, groups = np.eye(2, dtype=bool)[np.tile([0, 0, 0, 0, 1, 1, 1, 1], 2)], np.repeat([0, 1], 8)
+    splits = [(np.arange(8), np.arange(8, 16)), (np.arange(8, 16), np.arange(8))]
+    for (kept, held), (whole, same) in zip(smaller_splits(splits, targets, groups, 0), splits, strict=True):
+        assert (targets[kept].sum(axis=0).tolist(), {*kept} < {*whole}, [*held]) == ([2, 2], True, [*same])
+
+
 def answers(confidence, novelty=0.0, **calibration):
     """Each names the first of two classes."""
     logits = np.log(np.column_stack([confidence, 1 - confidence]))
@@ -96,6 +116,12 @@ def test_sure_allows_for_further_errors():
 def test_a_lucky_run_of_doubtful_answers_is_not_sure():
     assert threshold_for([], highest=0.9) == 1
     assert threshold_for([], highest=0.97) == pytest.approx(0.93)  # their mean is 0.95
+
+
+@pytest.mark.parametrize(("right", "is_sure"), [(22, False), (39, False), (40, True)])
+def test_a_poor_model_needs_a_longer_run_of_right_answers(right, is_sure):
+    """Of 350 held-out answers, every second one after the run is wrong."""
+    assert (threshold_for(range(right, 350, 2), count=350) < 1) == is_sure
 
 
 def test_sure_needs_enough_independent_answers():

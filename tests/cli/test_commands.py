@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import actsure
+from actsure.analysis.evaluation.meanings import NONE_NEW, TRAINED_ON
+from tests.conftest import COLOURS
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +44,7 @@ def test_broken_video_is_named_and_the_rest_are_done(run, clips, model, tiny_xcl
     predicted = run("predict", data / "red", tmp_path / "absent.mp4", "--model", model, "--format", "json")
     assert [sorted(record) == ["error", "video"] for record in predicted.records] == [False] * 8 + [True] * 2
     evaluated = run("evaluate", data, "--model", model, "--format", "json")
-    assert (evaluated.records[0]["accuracy"], len(evaluated.records[0]["failed"])) == (1, 1)
+    assert (evaluated.records[0]["trained_on"]["accuracy"], len(evaluated.records[0]["failed"])) == (1, 1)
     trained = run("train", data, "--out", tmp_path / "model", "--backbone", tiny_xclip)
     extracted = run("extract", data, "--out", tmp_path / "features", "--backbone", tiny_xclip)
     for outcome in (predicted, evaluated, trained, extracted):
@@ -71,11 +73,33 @@ def test_extract_never_replaces_the_users_table(run, clips, tiny_xclip, tmp_path
     assert (tmp_path / "labels.csv").read_text() == "video,label\na.mp4,run\n"
 
 
-def test_written_predictions_score_as_the_model_does(run, clips, model, tmp_path):
+def test_written_predictions_score_as_the_model_does(run, colour_video, model, tmp_path):
+    clips = tmp_path / "new"
+    for k, (name, colour) in enumerate([*COLOURS.items()] * 2):
+        colour_video(clips / name / f"{k}.mp4", colour, seed=100 + k)
     (tmp_path / "answers.jsonl").write_text(run("predict", clips, "--model", model, "--format", "json").out)
     from_file = run("evaluate", clips, "--predictions", tmp_path / "answers.jsonl", "--format", "json")
     assert from_file.records == run("evaluate", clips, "--model", model, "--format", "json").records
+    assert (from_file.records[0]["videos"], from_file.records[0]["accuracy"]) == (6, 1)
     assert "100.0%" in run("evaluate", clips, "--model", model).out
+
+
+@pytest.mark.parametrize("new", [0, 1])
+def test_training_clips_are_scored_apart_and_named_as_such(run, clips, colour_video, model, tmp_path, new):
+    data = shutil.copytree(clips, tmp_path / "data")
+    if new:
+        colour_video(data / "red/new.mp4", COLOURS["blue"], seed=100)
+    outcome = run("evaluate", data, "--model", model, "--report", tmp_path / "page.html")
+    assert (outcome.code, outcome.out) == (0, run("evaluate", data, "--model", model).out)
+    assert outcome.out.startswith(f"{TRAINED_ON}\n24 videos: ")
+    headline, apart = (tmp_path / "page.html").read_text().split('<section id="trained-on">')
+    assert f"Evaluation on {new} videos that the model had not seen" in headline
+    assert ("answers 0.0% rightly" in headline, NONE_NEW in headline, NONE_NEW in outcome.out) == (
+        new,
+        not new,
+        not new,
+    )
+    assert TRAINED_ON in apart and "<strong>100.0%</strong>: known videos whose first choice" in apart
 
 
 def test_labels_stay_text(run, clips, tiny_xclip):
@@ -99,7 +123,7 @@ def test_labels_stay_text(run, clips, tiny_xclip):
     [
         (["--set", "fold=3"], "Did you mean 'folds'"),
         (["--set", "folds"], "no value"),
-        (["--reject-rate", "5"], "reject_rate cannot be 5.0"),
+        (["--reject-rate", "5"], "reject_rate cannot be '5'"),
         (["--method", "best"], "linear"),
         (["--backbone", "vit"], "xclip"),
         (["--config", "absent.toml"], "absent.toml"),
@@ -133,4 +157,6 @@ def test_quick_commands_do_not_import_torch(clips, command):
     imports = subprocess.run(call, capture_output=True, text=True, check=True).stderr
     assert " typer" in imports
     assert " torch" not in imports
-    assert command != "--help" or not any(f" {name}\n" in imports for name in ("actsure.outputs", "numpy", "pydantic"))
+    assert command != "--help" or not any(
+        f" {name}\n" in imports for name in ("actsure.core.outputs", "numpy", "pydantic")
+    )

@@ -79,8 +79,8 @@ def test_settings_beside_a_recognizer_count_as_they_do_beside_a_folder(tmp_path)
     assert smoothed.predicted_segments == 2
     assert smoothed == actsure.evaluate(tmp_path / "model", test, smoothing=9)
     assert actsure.evaluate(model, test).predicted_segments == 3  # the recognizer keeps its own settings
-    with pytest.raises(actsure.ActsureError, match="trained with method = linear"):
-        actsure.evaluate(model, test, method="dear")
+    with pytest.raises(actsure.ActsureError, match="trained with timeline_stride_seconds = 1"):
+        actsure.evaluate(model, test, timeline_stride_seconds=2)
 
 
 def test_every_process_lasts_through_a_comparison_of_fine_tuned_methods(clips, tiny_xclip, tmp_path):

@@ -10,7 +10,8 @@ import pytest
 from safetensors.numpy import save_file
 
 import actsure
-from actsure.outputs import _history
+from actsure.core.files import content_hash
+from actsure.core.outputs import _note
 
 SUFFIXES = [".csv", ".jsonl", ".vtt", ".srt", ".eaf", ".tsv", ".xlsx", ".html"]
 HAND_MADE = {
@@ -70,8 +71,8 @@ def contents(folder):
 
 
 def drop_checksum(file):
-    """As a copy from elsewhere has none. Version 0.1 kept none either."""
-    _history(file).unlink(missing_ok=True)
+    """As a copy from elsewhere has none."""
+    _note(content_hash(file)).unlink(missing_ok=True)
     content = file.read_bytes()
     file.unlink()
     file.write_bytes(content)
@@ -99,8 +100,24 @@ def test_timeline_replaces_its_own_file(timeline, tmp_path, suffix):
     assert (timeline(out).code, timeline(out).code) == (0, 0)
     for video in ("calm.npy", "busy.npy"):
         before = out.read_bytes()
-        drop_checksum(out)
         assert (timeline(out, videos=[video]).code, out.read_bytes() == before) == (0, False)
+
+
+@pytest.mark.parametrize("suffix", [suffix for suffix in SUFFIXES if suffix != ".xlsx"])
+def test_a_copy_corrected_in_a_text_editor_is_kept(timeline, tmp_path, suffix):
+    timeline(out := tmp_path / f"out{suffix}")
+    (copy := tmp_path / f"copy{suffix}").write_bytes(corrected := out.read_bytes().replace(b"13", b"14"))
+    assert corrected != out.read_bytes()
+    assert (timeline(copy).code, copy.read_bytes()) == (2, corrected)
+
+
+@pytest.mark.parametrize("flags", [["timeline", "--probabilities"], ["summary", "--out"]])
+def test_a_corrected_copy_of_any_table_is_kept(run, study, tmp_path, flags):
+    call = flags[0], study / "busy.npy", "--model", study / "model", flags[1]
+    assert [run(*call, tmp_path / "out.csv").code for _ in range(2)] == [0, 0]
+    corrected = (tmp_path / "out.csv").read_bytes().replace(b"busy", b"Ada")
+    (copy := tmp_path / "copy.csv").write_bytes(corrected)
+    assert (run(*call, copy).code, copy.read_bytes()) == (2, corrected)
 
 
 def test_a_timeline_saved_by_a_spreadsheet_is_kept(timeline, tmp_path):
@@ -159,7 +176,7 @@ def test_a_recording_with_no_segments_is_listed(timeline, run, study, tmp_path):
     videos = ["busy.npy", "calm.npy"]
     printed = timeline(tmp_path / "out.csv", "--format", "csv", videos=videos).out
     for text in (printed, (tmp_path / "out.csv").read_text()):
-        assert [line.endswith("calm.npy,,,,,,,") for line in text.splitlines()] == [False, False, True]
+        assert ["calm.npy,,,,,,," in line for line in text.splitlines()] == [False, False, True]
     checked = run("check", tmp_path / "out.csv", "--format", "json")
     assert (checked.code, checked.records[0]["videos"], checked.records[0]["intervals"]) == (0, 2, 1)
     timeline(tmp_path / "out.jsonl", videos=videos)
@@ -200,8 +217,6 @@ def test_extract_replaces_a_users_features_only_when_told(extract, tmp_path, own
 def test_extract_replaces_its_own_files_until_they_are_changed(extract, tmp_path):
     out = tmp_path / "out"
     assert (extract().code, extract().code) == (0, 0)
-    for hidden in out.glob(".*"):  # version 0.1 wrote none
-        hidden.unlink()
     (tmp_path / "data/labels.csv").write_text("video,label\nred.mp4,warm\nblue.mp4,cold\n")
     assert (extract().code, (out / "labels.csv").read_text()) == (0, "video,label\nred.npy,warm\nblue.npy,cold\n")
     (out / "labels.csv").write_bytes(b"video,label\nred.npy,hot\nblue.npy,cold\n")
@@ -254,8 +269,9 @@ def test_a_report_replaces_only_a_report(run, write_sequences, tmp_path, monkeyp
     call = [*command, data, "--report", page]
     assert (run(*call).code, page.read_text()) == (2, HAND_MADE[".html"])
     assert run(*call, "--overwrite").code == 0
-    drop_checksum(page)
     assert run(*call).code == 0
+    drop_checksum(page)
+    assert run(*call).code == 2
 
 
 def test_review_does_not_take_over_a_hand_made_table(run, study, tmp_path):
@@ -279,7 +295,7 @@ def test_clearing_the_cache_spares_another_tools_hash_named_files(run, extract, 
 
 def test_features_cached_before_the_last_change_to_int8_are_not_used(extract, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("actsure.store._VERSION", 2)
+        patch.setattr("actsure.core.store._VERSION", 2)
         extract("--cache", tmp_path / "cache")
     fresh = np.load(tmp_path / "out/red.npy")
     for entry in (tmp_path / "cache").rglob("*.npz"):

@@ -11,10 +11,9 @@ import numpy as np
 import pytest
 
 import actsure
-from actsure.outputs import _history
-from actsure.recognizer import Recognizer
-from actsure.results import Timeline
-from actsure.timeline.summary import clock
+from actsure.core.bouts import clock
+from actsure.core.results import Timeline
+from actsure.model.recognizer import Recognizer
 
 CLASSES = ["=1+1", "time"]  # a formula, and the name of a column
 
@@ -48,7 +47,7 @@ def cells(text, first):
 def test_train_shows_the_held_out_timelines(run, study, tmp_path, method):
     printed = run("train", study, "--out", tmp_path, "--method", method, "--set", "folds=2").out
     held_out = actsure.load(tmp_path).training.timelines
-    assert "timelines of 4:30.0" in printed
+    assert "from 4:30.0 with each recording held out in turn" in printed
     for name in ("frame_accuracy", "mean_class_f1", "f1_50", "known_rejected"):
         assert cells(printed, name)[0] == f"{getattr(held_out, name):.1%}"
     for label, each in held_out.per_class.items():
@@ -78,8 +77,8 @@ def test_evaluate_shows_each_class(run, study, tmp_path):
     row = re.search("&lt;dig&gt;</th>(.*?)</tr>", (tmp_path / "page.html").read_text(), re.DOTALL)[1]
     assert re.findall("<td>(.*?)</td>", row) == expected
     header = run(*call, "--format", "csv").out.splitlines()[0].split(",")
-    assert header[6:9] == ["frame_accuracy", "accuracy", "edit"]
-    assert header[-3:] == ["mean_class_f1", "kappa", "subjects"]
+    assert header[6:10] == ["frame_accuracy", "accuracy", "mean_class_f1", "edit"]
+    assert header[-4:] == ["fpr95", "kappa", "subjects", "trained_on_videos"]
 
 
 def test_probabilities_of_each_step(timeline, study):
@@ -107,8 +106,7 @@ def test_probabilities_replace_only_their_own_file(timeline, tmp_path, change, c
     out = tmp_path / "p.csv"
     assert [timeline("--probabilities", out).code for _ in range(2)] == [0, 0]
     copy = out.read_bytes().replace(*change)
-    for file in (out, _history(out)):  # as a copy from elsewhere has no checksum
-        file.unlink()
+    out.unlink()
     out.write_bytes(copy)
     outcome = timeline("--probabilities", out, videos=["1.npy"])
     assert (outcome.code, out.read_bytes() == copy) == (code, code == 2)
@@ -160,7 +158,7 @@ def test_no_steps_of_earlier_videos_are_held(timeline, study, tmp_path, monkeypa
 @pytest.mark.parametrize("count", [1, 2])
 def test_progress_moves_within_each_recording(run, tiny_xclip, colour_video, tmp_path, monkeypatch, count):
     """Recordings of 40 s are read in two chunks. A failed video counts as done."""
-    monkeypatch.setattr("actsure.progress._LOG_SECONDS", -1)
+    monkeypatch.setattr("actsure.core.progress._LOG_SECONDS", -1)
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     for index in range(count):
         colour_video(tmp_path / f"{index}.mp4", (200, 40, 40), seconds=40, seed=index)
@@ -171,7 +169,7 @@ def test_progress_moves_within_each_recording(run, tiny_xclip, colour_video, tmp
 
 
 def test_a_terminal_gets_one_bar(monkeypatch):
-    from actsure.progress import Progress
+    from actsure.core.progress import Progress
 
     monkeypatch.setattr(sys, "stderr", terminal := io.StringIO())
     terminal.isatty = lambda: True

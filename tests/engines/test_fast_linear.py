@@ -4,9 +4,9 @@ from torch import nn
 
 from actsure.backbones.build import build_backbone
 from actsure.backbones.find import find_backbone
+from actsure.core.settings.groups import FeatureSettings
 from actsure.engines.fast_linear import Int8Linear, PackedLinear, speed_up
 from actsure.engines.hardware import Hardware
-from actsure.settings import Settings
 
 hardware = Hardware(torch.device("cpu"), "int8")
 pytestmark = pytest.mark.skipif(not hardware.has_onednn, reason="needs an x86 processor")
@@ -41,6 +41,6 @@ def test_int8_does_not_overflow_without_vnni(width):
 
 
 def test_xclip_keeps_its_sensitive_layer_in_float(tiny_xclip):
-    network = build_backbone(find_backbone(Settings(backbone=tiny_xclip))).for_inference()
+    network = build_backbone(find_backbone(FeatureSettings(backbone=tiny_xclip))).for_inference()
     speed_up(network, hardware)
     assert [type(layer.mlp.fc2) for layer in network.vision_model.encoder.layers] == [PackedLinear, Int8Linear]

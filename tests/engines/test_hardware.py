@@ -9,15 +9,15 @@ import pytest
 import torch
 
 from actsure import ActsureError
+from actsure.backbones.extractors.names import NameEmbeddings
+from actsure.backbones.extractors.plain import BackboneExtractor
+from actsure.backbones.extractors.xclip_names import NameScorer
+from actsure.core.settings.groups import KernelOptions, RunSettings
 from actsure.engines.hardware import Hardware, choose_hardware, training_device
 from actsure.engines.torch_engine import TorchEngine
-from actsure.extractors.backbone import BackboneExtractor
 from actsure.extractors.base import View
-from actsure.extractors.choice import build_extractor
-from actsure.extractors.names import NameEmbeddings
-from actsure.extractors.xclip_names import NameScorer
-from actsure.predictors.papers.optimising import memory_reported
-from actsure.settings import Settings
+from actsure.features.choice import build_extractor
+from actsure.methods.optimising import memory_reported
 
 OUT_OF_MEMORY = [
     RuntimeError("DefaultCPUAllocator: not enough memory: you tried to allocate 9663676416 bytes."),
@@ -53,16 +53,16 @@ def card(monkeypatch):
 def test_auto_leaves_a_card_that_torch_cannot_use_and_says_so_once(card, caplog, cause):
     card(RuntimeError(f"{cause}\nand a page of hints"))
     with caplog.at_level(logging.WARNING):
-        assert choose_hardware(Settings()).device.type == training_device("auto").type == "cpu"
+        assert choose_hardware(RunSettings()).device.type == training_device("auto").type == "cpu"
     [message] = caplog.messages
     assert cause in message and "CPU is used" in message and "hints" not in message
     with pytest.raises(ActsureError, match=f"{cause}.*--device cpu"):
-        choose_hardware(Settings(device="cuda"))
+        choose_hardware(RunSettings(device="cuda"))
 
 
 def test_auto_takes_a_card_that_works(card, caplog):
     card()
-    assert choose_hardware(Settings()) == Hardware(torch.device("cuda"), "float16")
+    assert choose_hardware(RunSettings()) == Hardware(torch.device("cuda"), "float16")
     assert not caplog.messages
 
 
@@ -86,7 +86,7 @@ def test_mps_is_entered_by_one_thread_at_a_time(monkeypatch, tiny_xclip, tmp_pat
     monkeypatch.setattr(BackboneExtractor, "load_network", lambda _: video_tower)
     monkeypatch.setattr(NameScorer, "_matcher", staticmethod(on_device))
     monkeypatch.setattr(NameEmbeddings, "of", lambda *_: on_device().numpy())
-    extractor = build_extractor(tiny_xclip, Settings(backbone=tiny_xclip, cache=tmp_path))
+    extractor = build_extractor(tiny_xclip, KernelOptions(backbone=tiny_xclip, cache=tmp_path))
 
     def read(index):
         arrays = extractor.start(View(25, False))(np.zeros((4, 32, 32, 3), np.uint8))()

@@ -8,9 +8,9 @@ import pytest
 import torch
 
 import actsure
+from actsure.backbones.extractors.plain import BackboneExtractor
 from actsure.engines.hardware import Hardware
 from actsure.engines.torch_engine import TorchEngine
-from actsure.extractors.backbone import BackboneExtractor
 
 CPU = Hardware(torch.device("cpu"), "float32")
 
@@ -66,8 +66,14 @@ def test_a_failed_load_is_told_to_each_caller_and_tried_again():
 
 
 def test_workers_use_one_thread_and_leave_the_callers_count_alone(three_torch_threads):
-    engine = TorchEngine(lambda: lambda pixels: {"threads": np.full(len(pixels), torch.get_num_threads())}, CPU)
-    futures = [engine.submit(np.zeros(1, np.uint8)) for _ in range(30)]
+    started = threading.Barrier(3, timeout=30)  # a worker that is still starting has not yet put the default back
+
+    def network(_):
+        started.wait()
+        return {"threads": np.array([torch.get_num_threads()])}
+
+    engine = TorchEngine(lambda: network, CPU, cpu_batch_size=1)
+    futures = [engine.submit(np.zeros(1, np.uint8)) for _ in range(3)]
     assert {future.result()["threads"] for future in futures} == {1}
     with ThreadPoolExecutor(1) as later:
         assert (torch.get_num_threads(), later.submit(torch.get_num_threads).result()) == (3, 3)

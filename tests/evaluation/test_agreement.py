@@ -8,9 +8,9 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 
 import actsure
-from actsure.errors import ActsureError
-from actsure.evaluation.scores import score_clips
-from actsure.timeline.scores import score_timelines
+from actsure.analysis.evaluation.scores import score_clips
+from actsure.core.errors import ActsureError
+from actsure.decoding.scores import score_timelines
 from tests.cli.test_timeline_figures import cells
 from tests.evaluation.test_scores import pair as clip
 from tests.evaluation.test_timeline_scores import pair as recording

@@ -1,16 +1,17 @@
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
-from actsure.datasets import Example
-from actsure.datasets.examples import read_examples
-from actsure.evaluation.comparison import Comparison, cross_validation
-from actsure.evaluation.jackknife import deal_groups, replicate
-from actsure.evaluation.scores import score_clips
-from actsure.evaluation.verdict import verdicts
-from actsure.results import Candidate, Prediction
-from actsure.settings import Settings
+from actsure.analysis.evaluation.comparison import Comparison, cross_validation
+from actsure.analysis.evaluation.jackknife import deal_groups, replicate
+from actsure.analysis.evaluation.scores import score_clips
+from actsure.analysis.evaluation.standings import verdicts
+from actsure.core.recording import Recording
+from actsure.core.results import Candidate, Prediction
+from actsure.core.settings.groups import CompareSettings, DataSettings
+from actsure.io.formats import read_examples
 
 
 @pytest.fixture
@@ -19,8 +20,8 @@ def data(write_sequences, tmp_path):
 
 
 def test_trials_share_no_group_and_hide_classes_from_training_only(data):
-    examples = read_examples(data, Settings())
-    trials = list(cross_validation(examples, None, Settings()))
+    examples = read_examples(data, DataSettings())
+    trials = list(cross_validation(examples, None, CompareSettings()))
     assert sorted(e.video for trial in trials for e in trial.test) == sorted(e.video for e in examples)
     for trial in trials:
         assert not {e.group for e in trial.training} & {e.group for e in trial.test}
@@ -64,7 +65,7 @@ def test_repeats_of_the_same_folds_do_not_shrink_the_error():
 
 def on_one_test(videos, per_group=1, **right):
     """Each method has a run for each of its counts, in which it gets that many of the first videos right."""
-    examples = [Example(Path(f"{k}.npy"), ("a",), f"group {k // per_group}") for k in range(videos)]
+    examples = [Recording(Path(f"{k}.npy"), ("a",), f"group {k // per_group}") for k in range(videos)]
     runs, replicates = {method: [] for method in right}, {method: [] for method in right}
     for method, counts in right.items():
         for count in counts:
@@ -104,3 +105,39 @@ def test_a_lead_is_paired_and_by_group_and_over_every_rival():
     assert not on_one_test(200, per_group=12, a=[108], b=[96]).lead("accuracy").is_clear
     lead = on_one_test(15, a=[15], b=[2], c=[14]).lead("accuracy")
     assert (lead.method, lead.rival, lead.is_clear) == ("a", "c", False)
+
+
+def test_compare_names_the_classes_that_stood_in_for_unknown(run, data, tmp_path):
+    trials = cross_validation(read_examples(data, DataSettings()), None, CompareSettings(test_folds=2))
+    first, second = ([*{*"abcd"} - {each.labels[0] for each in trial.training}] for trial in trials)
+    assert first != second
+    call = ["compare", data, "--methods", "linear", "--test-folds", 2]
+    [record] = run(*call, "--format", "json", "--report", tmp_path / "page.html").records
+    assert (record["unknown_classes"], record["ungrouped"]) == ([first, second], 0)
+    for text in (run(*call).out, (tmp_path / "page.html").read_text()):
+        assert f"stood in for unknown actions: {first[0]} (fold 1); {second[0]} (fold 2)." in text
+        assert "No groups" not in text
+
+
+def test_compare_scores_timelines(run, tmp_path):
+    """Each recording has two bouts of a, b, c and background. Half of the time that is labelled c looks like a."""
+    rng, lines = np.random.default_rng(0), ["video,start,end,label"]
+    for video in range(6):
+        order = np.concatenate([rng.permutation(4), rng.permutation(4)])
+        lines += [f"{video}.npy,{10 * i},{10 * i + 10},{'abc'[k]}" for i, k in enumerate(order) if k < 3]
+        order[np.flatnonzero(order == 2)[0]] = 0
+        np.save(tmp_path / f"{video}.npy", (3 * np.eye(4, 8))[order].repeat(10, axis=0) + rng.normal(0, 0.3, (80, 8)))
+    (tmp_path / "labels.csv").write_text("\n".join(lines))
+    call = ["compare", tmp_path / "labels.csv", "--methods", "temporal,linear", "--test-folds", 2, "--unknown", "c"]
+    call += ["--unannotated", "background"]
+    records = run(*call, "--format", "json", "--report", tmp_path / "page.html").records
+    assert [(each["method"], each["unknown_classes"]) for each in records] == [
+        (method, [["c"], ["c"]]) for method in ("temporal", "linear")
+    ]
+    for record in records:
+        rates = [record[name] for name in ("accuracy", "known_rejected", "unknown_rejected", "frame_accuracy")]
+        assert rates == pytest.approx([1, 0, 1 / 2, 7 / 8], abs=0.05)
+    page = (tmp_path / "page.html").read_text()
+    assert f"It catches {records[0]['unknown_rejected']:.1%} of unknown time" in " ".join(page.split())
+    assert ("stood in for unknown actions: c." in page, "No groups were given." in page) == (True, True)
+    assert ("known videos" in page, "held-out groups" in page) == (False, False)

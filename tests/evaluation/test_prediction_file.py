@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from actsure.datasets import Example
-from actsure.errors import ActsureError, VideoError
-from actsure.evaluation import prediction_file
-from actsure.evaluation.prediction_file import match_predictions, read_predictions
-from actsure.results import Candidate, Prediction, Uncertainty
+from actsure.analysis.evaluation.prediction_file import match_predictions, read_predictions
+from actsure.core.errors import ActsureError, VideoError
+from actsure.core.recording import Recording
+from actsure.core.results import Candidate, Prediction, Uncertainty
+from actsure.io import json_lines
 
 RUN = Prediction("a.mp4", "run", ("run",), False, 0.75, 0.3, (Candidate("run", 0.75), Candidate("sit", 0.25)))
 
@@ -45,10 +45,10 @@ def test_labels_are_spelt_as_the_datas_are(tmp_path):
 
 
 def test_limits(tmp_path, monkeypatch):
-    monkeypatch.setattr(prediction_file, "MAX_LINE_CHARACTERS", len(line()) - 1)
+    monkeypatch.setattr(json_lines, "MAX_LINE_CHARACTERS", len(line()) - 1)
     with pytest.raises(ActsureError, match="line 2 is past the limit"):
         read(tmp_path, f"\n{line()}")
-    monkeypatch.setattr(prediction_file, "MAX_BYTES", 10**6)
+    monkeypatch.setattr(json_lines, "MAX_BYTES", 10**6)
     with pytest.raises(ActsureError, match="limit of 1 MB"):
         read(tmp_path, "\n" * (10**6 + 1))
 
@@ -91,7 +91,7 @@ def test_an_unusable_file_is_named(tmp_path):
 
 def match(videos, entries):
     entries = [replace(RUN, video=entry) if isinstance(entry, str) else entry for entry in entries]
-    return match_predictions([Example(Path(video), ("run",)) for video in videos], entries, Path("out/p.jsonl"))
+    return match_predictions([Recording(Path(video), ("run",)) for video in videos], entries, Path("out/p.jsonl"))
 
 
 def test_paths_match_once_resolved(tmp_path, monkeypatch, caplog):

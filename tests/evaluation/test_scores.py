@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from actsure.datasets import Example
-from actsure.errors import ActsureError, VideoError
-from actsure.evaluation.prediction_file import match_predictions, read_predictions
-from actsure.evaluation.scores import Confusion, score_clips
-from actsure.results import Candidate, Prediction
+from actsure.analysis.evaluation.prediction_file import match_predictions, read_predictions
+from actsure.analysis.evaluation.scores import Confusion, score_clips
+from actsure.core.errors import ActsureError, VideoError
+from actsure.core.recording import Recording
+from actsure.core.results import Candidate, Prediction
 from tests.shared import shared
 
 CLASSES = ["run", "sit"]
@@ -20,7 +20,7 @@ def pair(labels, top, novelty=0.1, *, rejected=False, video="a.mp4", **example):
     label = None if rejected else ranked[0].label
     answers = () if rejected else (label,)
     prediction = Prediction(video, label, answers, rejected, ranked[0].probability, novelty, ranked)
-    return Example(Path(video), tuple(labels), **example), prediction
+    return Recording(Path(video), tuple(labels), **example), prediction
 
 
 def test_an_open_set_worked_by_hand():
@@ -126,7 +126,7 @@ def score_through_a_file(folder, known, unknown, threshold, classes):
     for kind, columns in {"known": known, "unknown": unknown}.items():
         for index, (label, predicted, novelty) in enumerate(zip(*columns, strict=True)):
             video = folder / f"{kind}{index}.mp4"
-            examples.append(Example(video, (f"{kind} {label}",)))
+            examples.append(Recording(video, (f"{kind} {label}",)))
             top = [{"label": f"known {predicted}", "probability": 1}]
             line = {"video": str(video), "unknown": novelty > threshold, "novelty": novelty}
             lines.append(json.dumps(line | {"confidence": 1, "top": top}))

@@ -1,5 +1,6 @@
 import json
 import tarfile
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -7,13 +8,13 @@ import numpy as np
 import pytest
 
 from actsure import evaluate
+from actsure.analysis.evaluation.scoring import score_file, score_model
 from actsure.cli.options import Format
 from actsure.cli.show import show_evaluation
-from actsure.datasets import Example, Interval
-from actsure.errors import ActsureError, VideoError
-from actsure.evaluation.scoring import score_file, score_model
+from actsure.core.errors import ActsureError, VideoError
+from actsure.core.recording import Interval, Recording
+from actsure.core.results import Segment, Timeline
 from actsure.metrics.segments import runs
-from actsure.results import Segment, Timeline
 from tests.shared import shared
 
 
@@ -28,7 +29,7 @@ def write(folder, lines):
 
 
 def recording(video):
-    return Example(Path(video), ("run",), intervals=(Interval(0, 4, "run"),))
+    return Recording(Path(video), ("run",), intervals=(Interval(0, 4, "run"),))
 
 
 def score(folder, videos, lines):
@@ -56,8 +57,8 @@ def test_a_stem_matches_only_where_it_is_unique(tmp_path):
 @pytest.mark.parametrize(
     ("bad", "cause"),
     [
-        (line("a.mp4", 3, 2), "line 2, end: .*before the start"),
-        (line("a.mp4", -1), "line 2, start"),
+        (line("a.mp4", 3, 2), "line 2 .* from 3 s to 2 s"),
+        (line("a.mp4", -1), "line 2 .* from -1 s"),
         (line("a.mp4") | {"top": [{"label": "run", "probability": 1}]}, "mixes"),
     ],
 )
@@ -77,9 +78,9 @@ def test_a_model_is_scored_on_the_recordings_that_it_read_whole():
     examples = [recording(answer.video) for answer in answers]
     scores = score_model(model, examples, 0).scores
     assert (scores.frame_accuracy, [each.error for each in scores.failed]) == (0.9, ["It breaks off.", "Gone."])
-    assert score_model(model, examples, 0, "unlabelled").scores.frame_accuracy == 0.75
+    assert score_model(model, [replace(each, scored=()) for each in examples], 0).scores.frame_accuracy == 0.75
     with pytest.raises(ActsureError, match=r"clip\.mp4 is labelled as a whole"):
-        score_model(model, [*examples, Example(Path("clip.mp4"), ("run",))], 0)
+        score_model(model, [*examples, Recording(Path("clip.mp4"), ("run",))], 0)
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -5,11 +6,11 @@ import pytest
 from sklearn.metrics import average_precision_score
 
 from actsure import metrics
-from actsure.datasets import Example, Interval
-from actsure.errors import ActsureError
+from actsure.core.errors import ActsureError
+from actsure.core.recording import Interval, Recording
+from actsure.core.results import Segment, Timeline
+from actsure.decoding.scores import score_timelines
 from actsure.metrics.segments import runs
-from actsure.results import Segment, Timeline
-from actsure.timeline.scores import score_timelines
 
 
 def segment(start, end, label, confidence=1.0, novelty=0.0):
@@ -17,7 +18,7 @@ def segment(start, end, label, confidence=1.0, novelty=0.0):
 
 
 def pair(truth, answers, seconds=10, **fields):
-    example = Example(Path("a.mp4"), (), intervals=tuple(Interval(*each) for each in truth), **fields)
+    example = Recording(Path("a.mp4"), (), intervals=tuple(Interval(*each) for each in truth), **fields)
     return example, Timeline("a.mp4", seconds, tuple(segment(*each) for each in answers))
 
 
@@ -41,7 +42,12 @@ def test_overlapping_behaviours_are_tracks_of_their_own():
 
 def test_unlabelled_time_is_not_scored():
     pairs = [pair([(0, 2, "a"), (6, 8, "a")], [(0, 8, "a"), (8, 10, "b")]), pair([], [(0, 5, "b")])]
-    scores = score_timelines(pairs, "ab", unannotated="unlabelled")
+    scores = score_timelines([(replace(truth, scored=()), found) for truth, found in pairs], "ab")
+    assert (scores.seconds, scores.frame_accuracy, scores.edit, scores.f1_50, scores.map) == (4, 1, None, None, None)
+    spans = [((0, 2), (6, 8)), ()]  # once these are said to be scored, false alarms would show in them
+    scores = score_timelines(
+        [(replace(t, scored=own), found) for (t, found), own in zip(pairs, spans, strict=True)], "ab"
+    )
     assert (scores.seconds, scores.frame_accuracy, scores.edit, scores.f1_50, scores.map) == (4, 1, 1, 1, 1)
     assert score_timelines(pairs, "ab").frame_accuracy == 9 / 20
 

@@ -15,11 +15,11 @@ import torch
 import transformers
 
 import actsure
+from actsure.core.files import content_hash
+from actsure.core.settings.call import Call
+from actsure.core.store import Store
 from actsure.engines.onnx_engine import INT8_CHECK
-from actsure.exporting.folder import export_model
-from actsure.files import content_hash
-from actsure.settings import Settings
-from actsure.store import Store
+from actsure.model.export.folder import export_model
 from actsure.training.updating import load_to_update
 from tests.real_weights import real_weights
 from tests.stored.answers import HERE, INPUTS, ask, differences, usable_copy
@@ -31,7 +31,7 @@ WITHOUT = """
 import sys
 class Absent:
     def find_spec(self, name, *_):
-        if name in "torch transformers tokenizers huggingface_hub sklearn matplotlib cv2 onnx filelock".split():
+        if name in "torch transformers tokenizers huggingface_hub sklearn matplotlib cv2 onnx".split():
             raise ModuleNotFoundError(name, name=name)
 sys.meta_path.insert(0, Absent())
 import actsure.cli
@@ -73,6 +73,9 @@ def test_a_model_of_recordings_gives_its_timeline(tmp_path):
     model = usable_copy(HERE / "format2/models/real-temporal", tmp_path)
     export_model(model, tmp_path / "out", overwrite=False)
     theirs, ours = (ask(actsure.load(each, precision="float32"), VIDEO) for each in (model, tmp_path / "out"))
+    origins = [each["timeline"]["origin"] for each in (theirs, ours)]
+    assert [each.pop("model") for each in origins] == ["real-temporal", "out"]
+    assert len({each.pop("model_checksum") for each in origins} - {""}) == 2
     assert [*differences(theirs, ours)] == []
     assert "opencv-python-headless==" in (tmp_path / "out/requirements.txt").read_text()
 
@@ -112,9 +115,9 @@ def test_the_wheel_answers_without_torch_and_says_what_it_cannot(exported, tmp_p
 
 
 def test_updating_an_export_says_to_export_again(exported, model, caplog):
-    load_to_update(model, Settings())
+    load_to_update(model, Call())
     assert "actsure export" not in caplog.text
-    load_to_update(exported, Settings())
+    load_to_update(exported, Call())
     assert "needs torch until you run actsure export" in caplog.text
 
 

@@ -1,4 +1,4 @@
-from actsure.extractors.action_names import as_words, kinetics_names
+from actsure.backbones.extractors.names import as_words, kinetics_names
 
 
 def test_names():

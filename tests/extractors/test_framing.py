@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from actsure.extractors.framing import cut, views
-from actsure.extractors.resizing import resize_with_pillow, resize_with_torch
-from actsure.settings import FramingSettings
+from actsure.backbones.framing import cut, resize_with_pillow, resize_with_torch, views
+from actsure.core.settings.groups import FramingSettings
 
 
 def scene(left, top=40, side=20, width=300):

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import actsure
+from actsure.core.store import Store
 from actsure.features import cluster
-from actsure.store import Store
 
 
 @pytest.fixture(scope="module")
@@ -83,6 +83,19 @@ def test_local_keeps_to_loopback_when_ray_was_imported_first(monkeypatch):
     )
     cluster._connect(cluster.LOCAL)
     assert addresses == ["127.0.0.1"]
+
+
+def test_local_ray_is_given_no_api_server_to_start(monkeypatch):
+    import ray
+    from ray._private.node import Node
+
+    started = []
+    monkeypatch.setattr(Node, "start_api_server", lambda _, when: started.append(when))
+    monkeypatch.setattr(ray, "is_initialized", lambda: False)
+    monkeypatch.setattr(ray, "init", lambda *_, **__: Node.start_api_server(None, "during"))
+    cluster._connect(cluster.LOCAL)
+    Node.start_api_server(None, "after")
+    assert started == ["after"]
 
 
 def test_a_video_that_kills_every_worker_is_given_up(local_ray, clips, tiny_xclip, tmp_path, monkeypatch):

@@ -4,21 +4,24 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from actsure.core.files import content_hash
+from actsure.core.recording import Recording
+from actsure.core.settings.groups import KernelOptions
+from actsure.core.store import Store
 from actsure.engines.base import Engine
 from actsure.extractors import windows
-from actsure.extractors.choice import choose_extractors
+from actsure.features.choice import choose_extractors
 from actsure.features.reader import FeatureReader
-from actsure.files import content_hash
-from actsure.settings import Settings
-from actsure.store import Store
 
 
 @pytest.fixture
 def read(tiny_xclip, tmp_path):
     def rows(*videos, **chosen):
-        settings = Settings(**{"backbone": tiny_xclip, "cache": tmp_path / "cache", "precision": "float32"} | chosen)
+        settings = KernelOptions(
+            **{"backbone": tiny_xclip, "cache": tmp_path / "cache", "precision": "float32"} | chosen
+        )
         reader = FeatureReader(choose_extractors(settings), settings)
-        return [features["xclip/frames"].rows for features in reader.read(list(map(str, videos)))]
+        return [features["xclip/frames"].rows for features in reader.read(list(map(Recording, videos)))]
 
     return rows
 

@@ -1,39 +1,25 @@
 """Live sources, all on loopback."""
 
 import io
-import shutil
 import signal
 import subprocess
 import sys
-import threading
 import time
-from contextlib import closing, contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from contextlib import closing, suppress
 
 import pytest
 from PIL import Image
 
 import actsure
-from actsure.live.windows import LiveWindows
+from actsure.model.live.windows import LiveWindows
 from actsure.video import connection, receiver
-from tests.rtsp import PASSWORD, Camera, write_as_camera
-
-needs_server = pytest.mark.skipif(not shutil.which("mediamtx"), reason="mediamtx is not installed")
+from tests.rtsp import PASSWORD, Camera, needs_server, web_server, write_as_camera
 
 
 @pytest.fixture(autouse=True)
 def _impatient(monkeypatch):
     monkeypatch.setattr(receiver, "STALL_SECONDS", 3)
     monkeypatch.setattr(connection, "LONGEST_WAIT_SECONDS", 1)
-
-
-@contextmanager
-def web_server(answer):
-    handler = type("Handler", (BaseHTTPRequestHandler,), {"do_GET": answer, "log_message": lambda *_: None})
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://me:{PASSWORD}@127.0.0.1:{server.server_port}/video"
-        server.shutdown()
 
 
 def mjpeg(frames):

@@ -8,10 +8,14 @@ import numpy as np
 import pytest
 
 import actsure
-from actsure.extractors.choice import choose_extractors
+from actsure.core.recording import Recording
+from actsure.core.settings.groups import KernelOptions
+from actsure.extractors import EXTRACTORS
+from actsure.extractors.base import Extractor
+from actsure.features.choice import choose_extractors
+from actsure.features.inputs import recording_at
 from actsure.features.reader import FeatureReader
-from actsure.live.windows import LiveWindows
-from actsure.settings import Settings
+from actsure.model.live.windows import LiveWindows
 from actsure.video.streams import open_stream, without_secrets
 from tests.stored.answers import HERE, INPUTS, open_stored
 from tests.videos import write_video
@@ -40,13 +44,25 @@ def test_each_action_starts_and_ends_within_the_delay(colours, scenes):
     assert ended(events) == near(("red", 0, 5), ("blue", 5, 11), ("green", 11, 16))
 
 
-@pytest.mark.parametrize("backbones", ["flow,subject", "{},flow", "flow,{}"])
-def test_a_streams_features_are_the_files(backbones, tiny_xclip, tmp_path):
+class Corner(Extractor):
+    """Its windows are a backbone's, which overlap."""
+
+    kind, outputs, short_side = "corner", ("corner/frames",), 48
+
+    def extract(self, window):
+        return {"corner/frames": window[:, 0, 0] / 255}
+
+
+@pytest.mark.parametrize("backbones", ["flow,subject", "{},flow", "flow,{}", "{},corner"])
+def test_a_streams_features_are_the_files(backbones, tiny_xclip, tmp_path, monkeypatch):
+    monkeypatch.setitem(EXTRACTORS, "corner", Corner)
     ramp = np.sin(np.arange(64) / 5 + np.cumsum(np.random.default_rng(0).normal(0, 0.3, (60, 1)), axis=0))
     video = write_video(tmp_path / "a.mp4", np.tile(120 + 100 * ramp[:, None, :, None], (1, 48, 1, 3)).astype(np.uint8))
-    settings = Settings(backbone=backbones.format(tiny_xclip), precision="float32")
+    settings = KernelOptions(backbone=backbones.format(tiny_xclip), precision="float32")
     reader = FeatureReader(choose_extractors(settings), settings)
-    [whole] = reader.map_recordings(lambda _, chunks: [w for chunk in chunks for w in chunk.windows], [video])
+    [whole] = reader.map_recordings(
+        lambda _, chunks: [w for chunk in chunks for w in chunk.windows], [Recording(video)]
+    )
     frames, live = [*open_stream(video).frames()], []
     windows = LiveWindows(reader, "a", [None], frames[0], 10)
     for frame in frames:
@@ -62,7 +78,7 @@ def test_a_streams_features_are_the_files(backbones, tiny_xclip, tmp_path):
 def test_with_all_its_future_a_steps_live_score_is_the_files(name, tmp_path):
     model = open_stored(HERE / "format2/models" / name, tmp_path, {})._model
     [windows] = model.reader.map_recordings(
-        lambda _, c: [w for each in c for w in each.windows], [INPUTS / "ordered.npy"]
+        lambda _, c: [w for each in c for w in each.windows], [recording_at(INPUTS / "ordered.npy", model.settings)]
     )
     predictor = model.predictors[0]
     at_once, score = predictor.live_scorer("")(windows, 0), predictor.live_scorer("")

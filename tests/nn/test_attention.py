@@ -4,8 +4,8 @@ import pytest
 import torch
 
 from actsure import nn
+from actsure.methods.papers.encoders import stretch
 from actsure.nn import attention
-from actsure.nn.encoders.base import stretch
 
 
 @pytest.fixture

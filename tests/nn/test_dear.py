@@ -7,9 +7,8 @@ import torch
 from scipy.stats import weibull_min
 
 from actsure import nn
-from actsure.nn.heads import HEADS
-from actsure.nn.heads.openmax import fit_weibull
-from actsure.settings import Settings
+from actsure.core.settings.networks import HeadSettings
+from actsure.methods.papers.heads import HEADS, fit_weibull
 from tests.shared import shared
 
 
@@ -119,6 +118,20 @@ def test_only_the_static_branch_is_blind_to_order():
     assert change["static"] < 1e-5 < 0.01 < min(change["unbiased"], change["shuffled"])
 
 
+def test_only_the_shuffled_branch_gets_the_steps_out_of_order_and_all_clips_alike():
+    torch.manual_seed(0)
+    module, seen = nn.ContrastiveDebiasing(2, 2, width=4, spatial=False), {}
+    for name, branch in module.named_children():
+        branch.register_forward_pre_hook(lambda _, inputs, name=name: seen.update({name: inputs[0]}))
+    maps = torch.arange(4 * 2 * 8.0).view(4, 2, 8, 1, 1)
+    module(maps, torch.arange(4) % 2)
+    order = seen["shuffled"][0, 0].flatten().long().tolist()
+    assert order != sorted(order) == list(range(8))
+    assert torch.equal(seen["shuffled"], maps[:, :, order])
+    assert torch.equal(seen["unbiased"], maps)
+    assert torch.equal(seen["static"], maps)
+
+
 def test_the_papers_width_costs_530_million_parameters():
     with torch.device("meta"):
         module = nn.ContrastiveDebiasing(2048, 101, width=4096)
@@ -132,7 +145,7 @@ def test_weibull_fit_agrees_with_scipy():
 
 
 def test_openmax_rejects_what_is_far_from_its_class_however_large_the_logit():
-    head = HEADS["openmax"](3, (1, 2), Settings()).eval()
+    head = HEADS["openmax"](3, (1, 2), HeadSettings()).eval()
     head.linear.weight.data = torch.eye(2, 3)
     labels = torch.arange(100)[:, None] % 2
     features = 5 * torch.eye(3)[labels[:, 0]] + 0.3 * torch.randn(100, 3, generator=torch.Generator().manual_seed(0))
@@ -143,7 +156,7 @@ def test_openmax_rejects_what_is_far_from_its_class_however_large_the_logit():
 
 
 def test_rpl_prefers_the_class_whose_reciprocal_point_is_far():
-    head = HEADS["rpl"](2, (1, 2), Settings()).eval()
+    head = HEADS["rpl"](2, (1, 2), HeadSettings()).eval()
     head.points.data = torch.tensor([[0.0, 0], [2, 2]])
     assert head.answer(torch.zeros(1, 1, 2)).log_probabilities.exp()[0, 0, 1].item() == pytest.approx(
         1 / (1 + math.exp(-4))

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import torch
 
-from actsure.nn.localiser.abd import find_starts, merge_alike
-from actsure.nn.localiser.adaptation import Adaptation, reverse_gradient
-from actsure.nn.localiser.mstcn import WIDTH, MsTcn, segmentation_loss
-from actsure.nn.localiser.pooling import pool_segments
+from actsure.methods.papers.adaptation import Adaptation, reverse_gradient
+from actsure.methods.papers.localiser import pool_segments
+from actsure.methods.papers.tokens import find_starts, merge_alike
+from actsure.nn.mstcn import WIDTH, MsTcn, segmentation_loss
 
 
 def test_padding_changes_neither_logits_nor_loss():

@@ -4,17 +4,22 @@ import pytest
 
 from tests.pages.editor import Editor
 
+CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+
+
+def launch(chromium, *flags):
+    return chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu", "--disable-quic", *flags])
+
 
 @pytest.fixture(scope="session")
 def browser():
-    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if path is None:
+    if CHROMIUM is None:
         pytest.skip("no Chromium on PATH")
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=30_000)  # a busy machine is no failure
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])
+        yield launch(playwright.chromium)
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ def write_recording(path, seed=0):
     colours = np.repeat([GREY, RED, GREY, BLUE, GREY], [20, 30, 20, 30, 20], axis=0)
     frames = colours[:, None, None] + np.random.default_rng(seed).normal(0, 6, (120, 48, 64, 3))
     path.parent.mkdir(parents=True, exist_ok=True)
-    return write_video(path, frames.clip(0, 255).astype(np.uint8))
+    return write_video(path, frames.clip(0, 255).astype(np.uint8), bf="0")  # so that it plays as it is
 
 
 class Editor:

@@ -1,6 +1,13 @@
 """Whole jobs in the editor, by keyboard and by mouse, checked against the table's rows."""
 
+import json
+import re
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from urllib.parse import urlsplit
+
 import av
+import httpx
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -82,9 +89,8 @@ def tabs(browser, editor):
 def test_a_recording_is_labelled_from_nothing_by_keyboard(page, editor):
     editor.open(page)
     expect(page.locator("#hint")).to_contain_text("Start by naming")
-    page.keyboard.type(f"red\n{NAME}\n")  # whose s, u and n are shortcuts outside a field
+    page.keyboard.type(f"red\nl{NAME}\n")  # whose s, u and n are shortcuts outside a field
     expect(page.locator(".behaviour")).to_have_text(["1red", f"2{NAME}"])
-    press(page, "Escape")
     go(page, "0:01.9")
     press(page, "ArrowRight")
     shows(page, 0)  # the first red frame
@@ -146,7 +152,7 @@ def test_a_subject_is_labelled_by_mouse(tabs, editor):
     page.get_by_role("button", name="Add").click()
     page.get_by_role("button", name="Use “blue”").click()
     page.get_by_label("Change the name or key of red").click()
-    page.fill("#behaviour-name", "warm")
+    page.keyboard.type("warm")
     page.get_by_role("button", name="Save", exact=True).click()
     expect(page.locator(".behaviour")).to_have_text(["Rwarm", "Bblue"])
     page.locator("#recordings button", has_text="b.mp4").click()
@@ -213,6 +219,62 @@ def test_slow_replies_a_blocked_table_and_a_killed_server_lose_nothing(tabs, edi
     assert editor.rows() == [("a.mp4", "blue", 5, 6), *(("a.mp4", "red", start, start + 1) for start in (1, 8, 10))]
 
 
+def test_a_rename_is_undone_in_its_turn(tabs, editor):
+    name_behaviours(editor)
+    page = tabs()
+    mark(page, "r", 1, 2)
+    saved(page)
+    page.get_by_label("Change the name or key of red").click()
+    page.keyboard.type("pink")
+    press(page, "Enter")
+    expect(page.locator("#undo")).to_have_attribute("title", re.compile("the name or key of red"))
+    for key, labels in (("u", ["red"]), ("u", []), ("Shift+U", ["red"]), ("Shift+U", ["pink"])):
+        press(page, key)
+        saved(page)
+        assert [label for _, label, *_ in editor.rows()] == labels
+    expect(page.locator("#behaviours")).to_contain_text("pink")
+
+
+def test_whoever_takes_the_port_gets_no_token_and_the_page_goes_on_afterwards(tabs, editor):
+    name_behaviours(editor)
+    page, heard = tabs(), []
+    first = urlsplit(editor.address)
+    greeting = httpx.get(f"http://{first.netloc}/hello?challenge=old", trust_env=False).json()
+
+    class Stranger(BaseHTTPRequestHandler):
+        def do_GET(self):
+            heard.append(f"{self.requestline}\n{self.headers}")
+            self.send_response(200)
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps(greeting).encode())  # a true one, for another challenge
+
+        def do_POST(self):
+            self.do_GET()
+
+    editor.kill()
+    with HTTPServer(("127.0.0.1", first.port), Stranger) as stranger:
+        threading.Thread(target=stranger.serve_forever, daemon=True).start()
+        mark(page, "r", 8, 9)
+        page.click("#tab-decisions")
+        expect(page.locator("#saving")).to_have_text("1 edit NOT saved")
+        while len(heard) < 4:
+            page.wait_for_timeout(100)
+        stranger.shutdown()
+    assert all(each.startswith("GET /hello?challenge=") and first.path not in each for each in heard)
+    key = page.get_attribute("script", "data-key-of-review")
+    assert key not in str([heard, page.evaluate("JSON.stringify([sessionStorage, localStorage, document.cookie])")])
+
+    second = editor.start()
+    saved(page)
+    assert (editor.rows(), page.url) == ([("a.mp4", "red", 8, 9)], second)
+    assert httpx.get(first.geturl(), trust_env=False).status_code == 403
+    expect(page.locator("video")).to_have_js_property("src", f"{second}editor/recordings/0/video")
+    shows(page, 2)
+    page.reload()
+    saved(page)
+
+
 def test_two_tabs_keep_each_others_decisions(tabs, editor):
     name_behaviours(editor)
     first, second = tabs(), tabs()
@@ -266,13 +328,16 @@ def test_proposals_are_decided_with_the_released_keys(page, editor, tiny_xclip, 
         assert [row[:2] for row in editor.rows() if row != red] == [("a.mp4", label)]
         press(page, "u")
         expect(page.locator("#name")).to_have_text("a.mp4")
+        expect(chosen).to_be_visible()  # while it is hidden, it holds its last text
         expect(chosen).to_contain_text("Proposed: blue")
     press(page, "g")
-    expect(page.locator("#alike input").first).to_be_checked()
-    alike = page.locator("#alike input").count()
+    expect(chosen).to_contain_text("the 2 ticked")
+    expect(page.locator("#alike .card[data-played]")).to_have_count(1)  # until then, a key only asks to wait
+    page.wait_for_function("() => document.querySelector('video').readyState > 2")
+    expect(page.locator("#notice")).to_be_hidden()
     press(page, "a")
     saved(page)
-    assert [row[1] for row in editor.rows()].count("blue") == 1 + alike
+    assert [row[1] for row in editor.rows()].count("blue") == 2
 
 
 def test_an_avi_plays_through_converted_parts_and_a_moved_video_says_so(tabs, editor):

@@ -65,7 +65,7 @@ def test_from_found_moments_to_a_model_and_its_spot_checks(page, editor, run):
 
     train = show(page, "train")
     click(train, "Train")
-    expect(train.locator(".command")).to_contain_text(str(editor.table.with_suffix(".model")), timeout=SLOW)
+    expect(train.locator(".command").first).to_contain_text(str(editor.table.with_suffix(".model")), timeout=SLOW)
     assert (editor.table.with_suffix(".model")).is_dir()
     expect(train.locator(".card").first).to_contain_text("b.mp4", timeout=SLOW)
 

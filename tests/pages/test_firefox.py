@@ -11,9 +11,11 @@ from marionette_driver.keys import Keys
 from marionette_driver.marionette import Marionette
 
 from tests.pages.editor import BLUE, GREY, RED, Editor
+from tests.pages.frames import check_editor, check_timeline_page, made_videos
 
 # Marionette's own preferences turn off telemetry and updates. With these no name is looked up either.
 OFFLINE = {"network.dns.disabled": True, "network.trr.mode": 5, "network.proxy.type": 0}
+LOCAL_PIXELS = {"security.fileuri.strict_origin_policy": False}  # a script may read those of a file
 COLOUR = """const video = document.querySelector("video");
 if (!video || video.readyState < 2 || video.seeking) return null;
 const pen = document.createElement("canvas").getContext("2d");
@@ -28,7 +30,12 @@ def firefox(tmp_path, monkeypatch):
         pytest.skip("no firefox-esr on PATH")
     monkeypatch.setenv("MOZ_DISABLE_NONLOCAL_CONNECTIONS", "1")
     monkeypatch.setenv("HOME", str(tmp_path))
-    options = {"headless": True, "prefs": OFFLINE, "gecko_log": str(tmp_path), "workspace": str(tmp_path)}
+    options = {
+        "headless": True,
+        "prefs": OFFLINE | LOCAL_PIXELS,
+        "gecko_log": str(tmp_path),
+        "workspace": str(tmp_path),
+    }
     browser = Marionette(bin=str(Path(path).resolve()), app="fxdesktop", port=0, **options)
     try:
         browser.start_session()
@@ -93,3 +100,18 @@ def test_the_editor_seeks_steps_and_plays(address, firefox):
         press(" ")
         assert find("video").get_property("paused")
         assert 6.9 < find("video").get_property("currentTime") < 12  # the picture may lead the clock
+
+
+def test_both_pages_show_the_frames_that_are_read(firefox, tmp_path, tiny_xclip):
+    def evaluate(function, given):
+        call = f"({function})(arguments[0]).then(arguments[1], (error) => arguments[1](String(error)))"
+        return firefox.execute_async_script(call, [given], sandbox=None, script_timeout=120_000)
+
+    editor = Editor(tmp_path, tiny_xclip)
+    videos = made_videos(editor.videos)
+    check_timeline_page(firefox.navigate, evaluate, videos, tmp_path / "a.html")
+    try:
+        firefox.navigate(editor.start())
+        check_editor(evaluate, videos)
+    finally:
+        editor.kill()

@@ -10,12 +10,13 @@ import pytest
 import uvicorn
 from playwright.sync_api import expect
 
+from actsure.core.results import Candidate
 from actsure.model.card import ClipCard
 from actsure.model.model import Exemplars
-from actsure.results import Candidate
+from actsure.review.address import Address
 from actsure.review.decisions import open_decisions, read_decisions
 from actsure.review.items import Item
-from actsure.review.server import make_app
+from actsure.review.server import make_app, queue_page
 from actsure.review.session import Session
 
 
@@ -24,20 +25,20 @@ def queue(browser, clips, tmp_path):
     """Refusals are console errors, so only scripts' own errors fail a test here."""
     videos = [shutil.copy(clips / "red/0.mp4", tmp_path / f"{k}.mp4") for k in range(4)]
     top = (Candidate("groom", 0.6), Candidate("walk", 0.4))
-    items = [Item(video, None, (), top, 1.0, np.array([0, 1, k / 9])) for k, video in enumerate(videos)]
+    items = [Item(video, (), top, 1.0, np.array([0, 1, k / 9])) for k, video in enumerate(videos)]
     exemplars = Exemplars((ClipCard(video=str(videos[0]), label="groom", span=None),) * 2, np.outer([1, -1], [1, 0, 0]))
     table, context, faults = tmp_path / "out.csv", browser.new_context(), []
     session = Session(items, exemplars, ["groom", "walk", "rear"], open_decisions(table))
     listener = socket.create_server(("127.0.0.1", 0))
-    port = listener.getsockname()[1]
-    app = make_app(session, "token", port, tmp_path)
+    address = Address(listener.getsockname()[1])
+    app = make_app(queue_page(session, tmp_path), address)
     server = uvicorn.Server(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=1))
     (thread := threading.Thread(target=server.run, args=([listener],))).start()
 
     def open_tab():
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(str(error)))
-        page.goto(f"http://127.0.0.1:{port}/token/")
+        page.goto(address.url)
         expect(page.locator("#progress")).to_contain_text("of 4")
         return page
 
@@ -151,3 +152,21 @@ def test_moved_videos_are_named_and_ticks_cover_nothing(queue):
     expect(page.locator("#unplayable")).to_contain_text(".mp4 was moved or deleted")
     expect(page.locator("video")).to_be_hidden()
     expect(page.locator("#similar label")).to_have_count(3)
+
+
+def test_far_down_the_page_a_message_is_seen_and_no_key_decides_the_clip(queue):
+    page = queue.open()
+    page.set_viewport_size({"width": 700, "height": 400})
+    page.locator("#similar button").first.click()
+    page.wait_for_function("() => document.querySelector('#similar video').currentTime > 0")
+    expect(page.locator("#similar input:checked")).to_have_count(0)
+    page.keyboard.press("1")
+    expect(page.locator("#message")).to_contain_text("Nothing was decided yet")
+    page.keyboard.press("2")
+    decided(page, 1)
+    assert queue.labels() == [("walk",)]
+    page.get_by_role("button", name="Remove").click()
+    expect(page.locator("#message")).to_contain_text("Saved the removal")
+    expect(page.locator("#name")).not_to_be_in_viewport()
+    for part in ("#message", "[data-key=u]"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=1)

@@ -16,10 +16,13 @@ def test_the_page_draws_budgets_transitions_and_an_ethogram_with_names_as_text(t
     assert page.locator("img").count() == 0
     assert page.locator(".budget tbody tr").last.locator("th, td").all_inner_texts()[:4] == [
         NAME,
-        "",
+        "2",
         "40.0%",
         "100.0%",
     ]
     assert page.locator(".matrix td").all_inner_texts() == ["", "", "1", ""]
-    assert page.locator(".lanes path").nth(1).get_attribute("d") == "M100 0H300V1H100Z"
+    assert page.locator(".lanes path[fill]").nth(1).get_attribute("d") == "M100 0H300V1H100Z"
     assert "variation between animals" in page.locator(".verdict").inner_text()
+    assert {NAME, "n = 2", "Latency (s)"} <= {*page.locator("figure text").all_text_contents()}
+    assert f"a.npy · dose: {NAME}" in page.locator("h3").all_inner_texts()[-2]
+    assert "labels of 18 moments" in page.locator("#methods").inner_text()

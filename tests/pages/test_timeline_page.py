@@ -1,11 +1,14 @@
-import av
 import numpy as np
 import pytest
 
-from actsure.datasets import Example, Interval
+from actsure.core.recording import Interval, Recording
+from actsure.core.results import Segment, Timeline
+from actsure.io.paths import find_inputs
+from actsure.report import copies
 from actsure.report.page import inlined_module
 from actsure.report.timelines import write_timeline_page
-from actsure.results import Segment, Timeline
+from actsure.video import Video
+from tests.video.pattern import colour_error, encode, numbers
 
 MARKUP = '"></script><script>alert(1)</script>'
 SECONDS = "document.querySelector('video').currentTime"
@@ -25,7 +28,7 @@ def timeline_of(video, seconds, spans, *curve):
 
 
 def show(page, folder, timeline, intervals=(), **options):
-    truth = Example(folder / timeline.video, (), None, tuple(Interval(*each) for each in intervals))
+    truth = Recording(folder / timeline.video, (), None, tuple(Interval(*each) for each in intervals))
     write_timeline_page(folder / "a.html", [(truth, timeline)], **options)
     page.goto((folder / "a.html").as_uri())
     page.wait_for_selector(".timeline-axis span")
@@ -76,6 +79,7 @@ def test_a_band_plays_the_video_by_mouse_by_keyboard_and_from_the_list(page, col
 
 
 def test_two_hours_of_short_bouts_are_drawn_by_their_share_and_keep_their_place(page, tmp_path):
+    page.set_viewport_size({"width": 900, "height": 900})  # with no player, the bands fill it
     show(page, tmp_path, timeline_of("a.npy", 7200, [(4.8 * k, 4.8 * k + 0.48, "dig") for k in range(1500)]))
     assert ink(page, 0).mean() == pytest.approx(0.1, abs=0.005)
     width = len(ink(page, 0))
@@ -113,6 +117,20 @@ def test_two_hours_of_short_bouts_are_drawn_by_their_share_and_keep_their_place(
     assert (page.inner_text("output"), page.inner_text(".segments td")) == ("26 to 50 of 1500", "2:00.00")
 
 
+def test_a_band_thinner_than_a_pixel_is_seen_and_can_be_clicked(page, tmp_path):
+    crowd = [(5000 + 10 * k, 5000.2 + 10 * k, "dig") for k in range(100)]
+    show(page, tmp_path, timeline_of("a.npy", 7200, [(0, 2, "dig"), (3600, 3602, "dig"), (4000, 4002, None), *crowd]))
+    width = len(ink(page, 0))
+    for row, start in ((0, 0), (0, 3600), (1, 4000)):
+        at = round(start / 7200 * width)
+        assert (ink(page, row)[max(0, at - 4) : at + 4] > 0.999).sum() == 3
+        page.mouse.click(*point(page, row, (at + 4) / width))
+        assert f"{start // 60 % 60:01}:{start % 60:02}.00 to" in chosen(page)
+    crowded = slice(round(5000 / 7200 * width) + 2, round(5990 / 7200 * width) - 2)
+    assert ink(page, 0)[crowded].mean() == pytest.approx(0.02, abs=0.005)
+    assert ink(page, 0, 0.03, 0.09)[crowded].min() == pytest.approx(1)
+
+
 @pytest.mark.parametrize("theme", ["light", "dark"])
 def test_dragging_makes_and_moves_bands_and_proposals_are_striped(page, theme):
     page.emulate_media(color_scheme=theme)
@@ -123,7 +141,7 @@ def test_dragging_makes_and_moves_bands_and_proposals_are_striped(page, theme):
       onMove: (band, start, end) => calls.push([band.data, start, end]),
     });
     const bands = [[10, 20, "decision"], [20, 30, "decision"], [50, 60, "proposal"], [80, 90, "truth"]];
-    timeline.setRows(100, [{ key: "dig", name: "dig", hue: 250,
+    timeline.setRows(100, [{ key: "dig", name: "dig", colour: "#0072b2",
       bands: bands.map(([start, end, kind], data) => ({ start, end, kind, data })) }]);"""
     page.add_script_tag(content=inlined_module("timeline.js") + setup, type="module")
     page.wait_for_selector(".timeline-axis span")
@@ -141,23 +159,50 @@ def test_dragging_makes_and_moves_bands_and_proposals_are_striped(page, theme):
     assert page.evaluate("calls") == [["dig", 35, 45], [0, 10, 15], [1, 25, 30], ["dig", 95, 100]]
 
 
-@pytest.mark.parametrize(
-    ("name", "codec", "reason"),
-    [("a.avi", "libx264", "its format is AVI"), ("a.mp4", "mpeg4", "its codec is MPEG4"), ("a.mp4", "libx264", None)],
-)
-def test_a_video_that_browsers_cannot_play_gets_a_warning(page, caplog, tmp_path, name, codec, reason):
-    with av.open(tmp_path / name, "w") as container:
-        stream = container.add_stream(codec, 10, width=64, height=48)
-        for _ in range(10):
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.zeros((48, 64, 3), np.uint8))))
-        container.mux(stream.encode())
-    show(page, tmp_path, timeline_of(tmp_path / name, 1, [(0, 1, "dig")]))
-    if reason:
-        assert f"cannot play {tmp_path / name}, since {reason}." in caplog.text
-        assert reason in page.wait_for_selector(".unplayable").inner_text()
-    else:
-        page.wait_for_function("() => document.querySelector('video').videoWidth == 64")
-        assert (caplog.text, page.is_visible(".unplayable")) == ("", False)
+def test_an_avi_plays_as_a_copy_that_moves_with_the_page_and_keeps_its_truth(page, run, tiny_xclip, tmp_path):
+    (study := tmp_path / "study").mkdir()
+    video = encode(study / "a #1.avi", "mpeg4")
+    (tmp_path / "truth.csv").write_text(f"video,label,start,end\n{video},a,0.2,1.2")
+    options = ["--labels", "a,b", "--set", f"backbone={tiny_xclip}", "--set", f"truth={tmp_path}/truth.csv"]
+    run("timeline", study, *options, "--out", study / "a.html")
+    assert find_inputs([study]) == [str(video)]  # the copy is no second recording
+    video.unlink()
+    page.goto((study.rename(tmp_path / "moved") / "a.html").as_uri())
+    page.wait_for_selector(".timeline-axis span")
+    page.mouse.click(*point(page, 0, 0.5, 0.8))
+    assert chosen(page) == "a, 0:00.20 to 0:01.20, annotated"
+    page.wait_for_function(f"() => {SECONDS} > 0.4 && document.querySelector('video').videoWidth == 128")
+
+
+def test_a_copy_is_written_once_follows_its_video_and_spares_a_users_file(tmp_path):
+    def write(*videos, **options):
+        write_timeline_page(tmp_path / "a.html", [(None, timeline_of(each, 1, [])) for each in videos], **options)
+        return {copy: copy.stat().st_mtime_ns for copy in tmp_path.glob("a.html.videos/*")}
+
+    video = encode(tmp_path / "a.avi", "mpeg4")
+    assert len(first := write(video, video)) == 1 and write(video) == first
+    [copy] = write(encode(video, "mpeg4", first=100, ticks=range(3)))
+    frames = list(Video(copy).frames([0, 0.04, 0.08]))
+    assert numbers(frames) == [100, 101, 102] and colour_error(frames[0]) <= 12
+    (mine := copy.with_name("mine-0123456789ab.mp4")).write_text("mine")
+    assert list(write(encode(tmp_path / "b.mp4"))) == [mine]
+    mine.unlink()
+    bare = encode(tmp_path / "c.mjpeg", "mjpeg", layout="yuvj420p")  # it states no rate
+    for rate in (10, 20):
+        [copy] = write(bare, frame_rate=rate)
+        assert Video(copy).duration_seconds == pytest.approx(40 / rate)
+
+
+def test_a_copy_that_cannot_be_written_leaves_the_page_and_is_named(tmp_path, monkeypatch, caplog):
+    def full(video, span, target, *_, **__):
+        target.write_bytes(b"half")
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(copies, "write_playable", full)
+    video = encode(tmp_path / "a.avi", "mpeg4")
+    write_timeline_page(tmp_path / "a.html", [(None, timeline_of(video, 1, [(0, 1, "dig")]))])
+    assert f"will not play {video}" in caplog.text and "No space" in caplog.text
+    assert "dig" in (tmp_path / "a.html").read_text(encoding="utf-8") and not [*tmp_path.glob("a.html.videos/*")]
 
 
 def test_both_commands_show_the_truth_and_mark_what_the_model_lacks(page, run, clips, tiny_xclip, tmp_path):

@@ -14,10 +14,11 @@ WEIGHTS = "weights.safetensors"
 
 @pytest.mark.parametrize(("table", "precision"), [("videos", "float32"), ("clips", None)])
 def test_the_card_records_the_version_and_the_precision(table, precision, tmp_path):
-    chosen = {"backbone": str(INPUTS / "xclip"), "precision": "float32", "method": "linear", "reject_rate": 0}
+    chosen = {"precision": "float32", "method": "linear", "reject_rate": 0}
+    chosen |= {"backbone": str(INPUTS / "xclip")} if precision else {}
     actsure.train(INPUTS / f"data/{table}.csv", out=tmp_path, folds=2, **chosen)
     card = json.loads((tmp_path / "model.json").read_text())
-    assert (card["format"], card["actsure_version"], card["precision"]) == (2, version("actsure"), precision)
+    assert (card["format"], card["actsure_version"], card["precision"]) == (3, version("actsure"), precision)
 
 
 def test_auto_precision_is_recorded_as_what_it_became(tmp_path, monkeypatch):
@@ -84,5 +85,5 @@ def test_a_file_that_was_cut_short_is_named(file, tmp_path, run):
 
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):
-    with pytest.raises(actsure.ActsureError, match=r"format 3; this one reads up to 2\)\. Upgrade"):
-        actsure.load(changed(tmp_path, "video", card=lambda card: card.update(format=3)))
+    with pytest.raises(actsure.ActsureError, match=r"format 4; this one reads up to 3\)\. Upgrade"):
+        actsure.load(changed(tmp_path, "video", card=lambda card: card.update(format=4)))

@@ -1,4 +1,4 @@
-"""An extractor and a classifier from outside the package need a row in a table each, and nothing else."""
+"""An extractor and a method from outside the package need a row in a table each, and nothing else."""
 
 import json
 import pickle
@@ -9,12 +9,13 @@ from scipy.spatial.distance import cdist
 
 import actsure
 from actsure.calibration.scores import RawScores
+from actsure.core.recording import Recording
 from actsure.extractors import EXTRACTORS
 from actsure.extractors.base import Extractor
 from actsure.extractors.windows import Sliding
 from actsure.features import extraction
-from actsure.predictors.base import Classifier
-from actsure.predictors.methods import METHODS, Method
+from actsure.methods.base import Method
+from actsure.methods.table import METHODS, Row
 from tests.conftest import COLOURS
 from tests.videos import write_video
 
@@ -41,8 +42,8 @@ class Counting(Colour):
         return submit
 
 
-class NearestMean(Classifier):
-    needs = ("colour/frames",)
+class NearestMean(Method):
+    needs, further_extractors = ("colour/frames",), ("colour",)
 
     def fit(self, samples):
         x = self._colours(samples.features)
@@ -56,18 +57,22 @@ class NearestMean(Classifier):
         return np.stack([item["colour/frames"].mean() for item in features])
 
 
+class NearestCounting(NearestMean):
+    further_extractors = ("counting",)
+
+
 @pytest.fixture(autouse=True)
 def _rows(monkeypatch):
     monkeypatch.setitem(EXTRACTORS, "colour", Colour)
     monkeypatch.setitem(EXTRACTORS, "counting", Counting)
-    monkeypatch.setitem(METHODS, "nearest", Method(NearestMean, extractors=("colour",)))
-    monkeypatch.setitem(METHODS, "nearest-counting", Method(NearestMean, extractors=("counting",)))
+    monkeypatch.setitem(METHODS, "nearest", Row(NearestMean))
+    monkeypatch.setitem(METHODS, "nearest-counting", Row(NearestCounting))
 
 
 @pytest.fixture
 def decodings(monkeypatch):
     opened, open_frames = [], extraction.open_frames
-    monkeypatch.setattr(extraction, "open_frames", lambda video, rate: opened.append(video) or open_frames(video, rate))
+    monkeypatch.setattr(extraction, "open_frames", lambda each: opened.append(each.video) or open_frames(each))
     return opened
 
 
@@ -114,7 +119,7 @@ def test_a_state_is_rebuilt_from_a_partly_filled_store(lost, of, clips, tiny_xcl
         def use(_, chunks):
             return [(w["colour/earlier"].rows.item(), *w["xclip/frames"].mean()) for c in chunks for w in c.windows]
 
-        return np.array(*model._model.reader.map_recordings(use, [red_then_blue]))
+        return np.array(*model._model.reader.map_recordings(use, [Recording(red_then_blue)]))
 
     chosen = {"method": "nearest-counting", "backbone": tiny_xclip, "precision": "float32", "reject_rate": 0}
     actsure.train(clips, out=tmp_path / "model", **chosen)

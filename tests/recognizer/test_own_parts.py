@@ -14,11 +14,11 @@ import torch
 
 import actsure
 from actsure.backbones.build import build_backbone
-from actsure.errors import ActsureError
+from actsure.core.errors import ActsureError
+from actsure.core.settings.networks import NeuralOptions
 from actsure.extractors.base import View
-from actsure.extractors.choice import choose_extractors
-from actsure.settings import Settings
-from actsure.training.finetune.checkpoint import run_key
+from actsure.features.choice import choose_extractors
+from actsure.methods.papers.finetune.checkpoint import run_key
 from tests.conftest import COLOURS
 from tests.stored.answers import HERE, usable_copy
 
@@ -51,7 +51,7 @@ def write_parts(tmp_path, monkeypatch):
 
 
 def extractor(**settings):
-    return choose_extractors(Settings(**BACKBONE | {"short_side": 16, "precision": "float32"} | settings))[0]
+    return choose_extractors(NeuralOptions(**BACKBONE | {"short_side": 16, "precision": "float32"} | settings))[0]
 
 
 def features(**settings):
@@ -72,9 +72,9 @@ def test_the_pages_commands_name_new_clips(run, clips, colour_video, tmp_path, w
     assert run(*train).code == 0
     write_parts()
 
-    refused = run(*predict[:-2])
+    refused = run(*predict[:-1])
     assert refused.code == 2 and "my_parts" not in sys.modules
-    assert all(text in refused.err for text in ("my_parts:SmallNet", "my_parts:EnergyHead", "trust_code=true"))
+    assert all(text in refused.err for text in ("my_parts:SmallNet", "my_parts:EnergyHead", "--trust-code"))
     answers = run(*predict, "--format", "json").records
     assert {Path(each["video"]).stem: each["top"][0]["label"] for each in answers} == {name: name for name in COLOURS}
 
@@ -147,7 +147,7 @@ def test_a_finetuned_model_holds_the_backbones_weights(clips, write_parts):
 
 def test_an_edited_head_does_not_resume_a_checkpoint(write_parts):
     def key():
-        return run_key([], np.zeros((0, 2), bool), extractor().spec, Settings(**HEAD), 1)
+        return run_key([], np.zeros((0, 2), bool), extractor().spec, NeuralOptions(**HEAD), 1)
 
     first = key()
     assert key() == first
@@ -226,7 +226,7 @@ def test_a_folder_keeps_a_name_that_looks_like_code(tiny_xclip):
     if sys.platform == "win32":
         pytest.skip("no colon in a folder's name")
     shutil.copytree(tiny_xclip, "xclip:v2")
-    assert choose_extractors(Settings(backbone="xclip:v2"))[0].spec.family == "xclip"
+    assert choose_extractors(NeuralOptions(backbone="xclip:v2"))[0].spec.family == "xclip"
 
 
 @pytest.mark.parametrize(
@@ -244,10 +244,10 @@ def test_a_folder_keeps_a_name_that_looks_like_code(tiny_xclip):
         (BACKBONE | {"weights": "random"}, "", "", "has its own weights and depth"),
         ({"method": "softmax", "head": "my_parts:SmallNet"}, "", "", "not a subclass of actsure.nn.Head"),
         (HEAD, "def loss", "def cost", "has no loss"),
-        (HEAD | BACKBONE, "[:, None]", "", r"log_probabilities of shape \(12, 1, 3\)"),
+        (HEAD | BACKBONE | {"batch_size": 4}, "[:, None]", "", r"log_probabilities of shape \(4, 1, 3\)"),
     ],
 )
 def test_a_faulty_part_is_explained(clips, write_parts, settings, old, new, message):
     write_parts(old, new)
     with pytest.raises(ActsureError, match=message):
-        actsure.train(clips, epochs=1, **QUICK | settings)
+        actsure.train(clips, **QUICK | settings | ({"epochs": 1} if "head" in settings else {}))

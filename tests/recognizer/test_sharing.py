@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import actsure
-from actsure.store import Store
+from actsure.core.store import Store
 from tests.stored.answers import EXACT, HERE, ask, differences, open_stored
 from tests.stored.inputs import BALL, BOX
 

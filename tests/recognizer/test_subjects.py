@@ -6,16 +6,18 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from fastapi import APIRouter
 
 import actsure
-from actsure.datasets.examples import read_examples
-from actsure.extractors.choice import build_extractor
+from actsure.core.settings.groups import DataSettings, KernelOptions
 from actsure.features import cluster, extraction
-from actsure.features.inputs import Arena
+from actsure.features.choice import build_extractor
+from actsure.features.inputs import Frames
 from actsure.features.reader import FeatureReader
 from actsure.features.series import join
-from actsure.settings import Settings
-from actsure.training.recordings import Recording, label_windows
+from actsure.io.formats import read_examples
+from actsure.io.tables.subject_table import SubjectTable
+from actsure.training.recordings import _groups, _targets
 from actsure.video.arrays import ArrayVideo
 from tests.conftest import COLOURS
 from tests.videos import write_video
@@ -65,7 +67,7 @@ def model(study, chosen, tmp_path_factory):
 @pytest.fixture
 def decodings(monkeypatch):
     opened, open_frames = [], extraction.open_frames
-    monkeypatch.setattr(extraction, "open_frames", lambda video, rate: opened.append(video) or open_frames(video, rate))
+    monkeypatch.setattr(extraction, "open_frames", lambda video: opened.append(video) or open_frames(video))
     return opened
 
 
@@ -77,7 +79,7 @@ def test_training_decodes_each_video_once_and_keeps_its_subjects_together(study,
     trained = actsure.train(study / "labels.csv", subjects=study / "subjects.csv", cache=tmp_path, **chosen)
     assert (len(decodings), trained.training.videos, trained.training.groups) == (3, 3, 3)
     assert trained.classes == ("blue", "green", "red")
-    scores = actsure.evaluate(trained, study / "labels.csv")
+    scores = actsure.evaluate(trained, study / "labels.csv").trained_on
     assert (scores.frame_accuracy > 0.9, len(decodings)) == (True, 3)
 
 
@@ -91,6 +93,36 @@ def test_each_subject_gets_its_own_timeline_from_one_decoding(study, model, deco
     assert [s.start for s in timeline] == sorted(s.start for each in timeline.subjects for s in each)
     assert all([s for s in timeline if s.subject == each.subject] == list(each) for each in timeline.subjects)
     assert len(decodings) == 1
+
+
+def test_a_model_reads_new_videos_in_the_arenas_that_it_learnt_from(study, model, run, tmp_path):
+    given = actsure.load(model, subjects=study / "subjects.csv").timeline(study / "new.mp4")
+    assert [*actsure.load(model).timeline(study / "new.mp4")] == [*given]
+    assert {event.subject for event in actsure.load(model).watch(study / "new.mp4")} == {"Ada", "Bo"}
+    write_video(alone := tmp_path / "alone.mp4", frames_of(["red", "blue"], 3), fps=5)
+    for command in ("timeline", "predict", "watch"):
+        outcome = run(command, alone, "--model", model)
+        assert (outcome.code, "--subjects none" in outcome.err) == (2, True)
+    whole = actsure.load(model, subjects="None").timeline(alone)
+    assert [(each.label, each.subject) for each in whole] == [("red", None), ("blue", None)]
+
+
+def test_a_review_starts_with_the_arenas_of_its_model(study, model, run, tmp_path, monkeypatch):
+    monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)
+    monkeypatch.setattr("actsure.review.server.editor_page", lambda *_: APIRouter())
+    assert run("review", study / "new.mp4", "--model", model, "--out", tmp_path / "out.csv").code == 0
+    [subjects] = SubjectTable(tmp_path / "out.subjects.csv").subjects_in([study / "new.mp4"])
+    assert [(each.name, each.region) for each in subjects] == [("Ada", LEFT), ("Bo", RIGHT)]
+    write_video(alone := tmp_path / "alone.mp4", frames_of(["red"], 3), fps=5)
+    assert "--subjects none" in run("review", alone, "--model", model, "--out", tmp_path / "b.csv").err
+
+
+def test_a_model_asks_for_arenas_if_its_videos_each_had_their_own(study, chosen, tmp_path):
+    sides = [f"{k}.mp4,Ada,0,0,{0.5 - k / 100},1\n{k}.mp4,Bo,0.5,0,0.5,1" for k in range(3)]
+    (table := study / "own.csv").write_text("\n".join(["video,subject,left,top,width,height", *sides]))
+    actsure.train(study / "labels.csv", subjects=table, out=tmp_path / "model", **chosen)
+    with pytest.raises(actsure.ActsureError, match="each of its videos had its own"):
+        actsure.load(tmp_path / "model").timeline(study / "new.mp4")
 
 
 def test_frames_and_a_store_that_cannot_be_written_give_the_same(study, model, tmp_path):
@@ -134,7 +166,7 @@ def test_probabilities_are_each_subjects_own(study, model, run, tmp_path):
     }
     assert likeliest == {("Ada", "blue"), ("Bo", "red")}
     (copy := tmp_path / "copy.csv").write_bytes(file.read_bytes().replace(b",Ada,", b",Cy,"))
-    assert run(*call, "--probabilities", copy).code == 0  # known by its form alone
+    assert run(*call, "--probabilities", copy).code == 2  # it was changed, so it is the user's
 
 
 def test_progress_counts_videos_and_not_their_arenas(study, model, monkeypatch):
@@ -177,17 +209,18 @@ def test_training_says_what_it_makes_of_subjects_without_regions_or_annotations(
 
 
 def test_blocks_of_time_hold_out_a_videos_subjects_together(study):
-    settings = Settings(subjects=study / "subjects.csv")
+    settings = DataSettings(subjects=study / "subjects.csv")
     spans = np.arange(0, 18, 0.2)[:, None] + [0, 0.2]
-    recordings = [Recording(example, spans, None) for example in read_examples(study / "labels.csv", settings)[:2]]
-    ada, bo = label_windows(recordings, ["blue", "green", "red"], False, settings).groups.reshape(2, -1)
+    examples = read_examples(study / "labels.csv", settings)[:2]
+    targets = np.concatenate([_targets(each, spans, (), ["blue", "green", "red"], False) for each in examples])
+    ada, bo = _groups(examples, [spans] * 2, targets, np.repeat([0, 1], len(spans)))[1].reshape(2, -1)
     assert ada.tolist() == bo.tolist() and len(set(ada) - {-1}) > 1
 
 
 def test_extract_writes_a_file_for_each_subject_in_its_videos_group(study, tiny_xclip, run, tmp_path):
     subjects = f"subjects={study / 'subjects.csv'}"
     run("extract", study / "labels.csv", "--backbone", tiny_xclip, "--set", subjects, "--out", tmp_path / "out")
-    ada, bo, *_ = read_examples(tmp_path / "out/labels.csv", Settings())
+    ada, bo, *_ = read_examples(tmp_path / "out/labels.csv", DataSettings())
     assert [(each.video.name, each.group, each.labels) for each in (ada, bo)] == [
         ("0.Ada.npy", "0.npy", ("red", "green")),
         ("0.Bo.npy", "0.npy", ("green", "blue")),
@@ -197,7 +230,7 @@ def test_extract_writes_a_file_for_each_subject_in_its_videos_group(study, tiny_
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
-        (["train", "labels.csv", "--out", "m", "--finetune"], "Leave out region, subjects"),
+        (["train", "labels.csv", "--out", "m", "--finetune"], "Leave out subjects"),
         (["timeline", "new.mp4", "--set", "region=0,0,1,1"], "Leave out region or subjects"),
     ],
 )
@@ -227,9 +260,10 @@ def test_an_arena_has_nearly_the_features_of_its_picture_filmed_alone(tiny_xclip
     canvas = np.zeros((20, height + 70, 2 * width + 30, 3), np.uint8)
     canvas[:, 50:-20, 10 : 10 + width], canvas[:, 50:-20, 10 + width : -20] = other, own
     region = tuple(np.divide([10 + width, 50, width, height], 2 * canvas.shape[2:0:-1]))
-    settings = Settings(backbone=tiny_xclip, precision="float32")
+    settings = KernelOptions(backbone=tiny_xclip, precision="float32")
     reader = FeatureReader([build_extractor(tiny_xclip if name == "backbone" else name, settings)], settings)
-    inputs = [Arena(ArrayVideo(canvas, 10), "Ada", region), ArrayVideo(own, 10), ArrayVideo(other, 10)]
+    inputs = [Frames(array=ArrayVideo(canvas, 10), subject="Ada", region=region)]
+    inputs += [Frames(array=ArrayVideo(each, 10)) for each in (own, other)]
     read = reader.map_recordings(lambda _, chunks: join([w for chunk in chunks for w in chunk.windows]), inputs)
     arena, alone, neighbour = (features[reader.outputs[0]].rows for features in read)
     assert np.linalg.norm(arena - alone) < 0.15 * np.linalg.norm(neighbour - alone)

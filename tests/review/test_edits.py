@@ -1,3 +1,4 @@
+import os
 import shutil
 from pathlib import Path
 
@@ -5,11 +6,13 @@ import numpy as np
 import pytest
 
 import actsure
-from actsure.datasets.examples import read_examples
+from actsure.calls import make_call
+from actsure.core.settings.groups import DataSettings
+from actsure.decoding.pieces import SLACK_SECONDS
+from actsure.io.formats import read_examples
 from actsure.review import live_file
 from actsure.review.project import Project
-from actsure.settings import Settings
-from tests.review.editing import bout, decisions, edit, halves, open_editor
+from tests.review.editing import bout, decisions, draw_subjects, edit, halves, open_editor, rename
 from tests.timeline.test_timelines import SCRIPT, recording
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -26,7 +29,7 @@ def start(table):
 
 
 def behaviours(client):
-    return [tuple(each.values()) for each in client.get("project").json()["behaviours"]]
+    return [(each["name"], each["key"]) for each in client.get("project").json()["behaviours"]]
 
 
 def test_an_edit_is_on_disk_and_may_be_sent_twice(start, table):
@@ -40,10 +43,12 @@ def test_an_edit_is_on_disk_and_may_be_sent_twice(start, table):
     ]
     assert (decisions(start()), revisions[0]) == (made, revisions[1])
     assert client.get("project").json()["recordings"][0] == {
-        "id": 0, "name": "0.mp4", "missing": True, "decisions": 3, "labelled_seconds": 6
+        "pictured": True,
+        "id": 0, "name": "0.mp4", "subjects": [], "annotated": False,
+        "missing": True, "decisions": 3, "labelled_seconds": 6
     }  # fmt: skip
-    for _ in range(2):
-        assert edit(client, [bout(" REAR", 2, 5.0004)], [made[1]]).status_code == 200
+    for again, status in ((False, 200), (True, 200), (False, 409)):
+        assert edit(client, [bout(" REAR", 2, 5.0004)], [made[1]], again=again).status_code == status
     assert decisions(client) == [made[0], made[2], bout("rear", 2, 5)]
 
 
@@ -64,7 +69,7 @@ def test_a_second_tab_cannot_move_what_the_first_has_moved(start):
         (bout("", 1, 2), 422),
         (bout("a\0", 1, 2), 422),
         (bout("[unknown]", 1, 2), 422),
-        (bout("a", 1, 2, subject="Ada"), 422),
+        (bout("a", 1, 2, subject="Ada"), 409),
         (bout("a", 1, 2, recording=-1), 404),
         (bout("Background", 1, 2), 409),
     ],
@@ -121,7 +126,7 @@ def test_behaviours_keep_their_keys_and_stay_text(start, table):
     client.post("behaviours", json={"name": "rear", "key": "R"})
     edit(client, remove=[bout("grooming", 1, 2)])
     assert behaviours(start()) == [("grooming", "1"), ("=1+1", "2"), ("rear", "r")]
-    assert "\n'=1+1,2\n" in table.with_name("out.behaviours.csv").read_text()
+    assert "\n'=1+1,2," in table.with_name("out.behaviours.csv").read_text()
     assert ",'=1+1," in table.read_text()
     for key, cause in (("r", "key of 'rear'"), ("u", "uses the keys"), ("F1", "one letter")):
         assert cause in client.post("behaviours", json={"name": "sniff", "key": key}).json()["detail"]
@@ -145,10 +150,9 @@ def test_doubtful_names_wait_to_be_confirmed(start):
 
 def test_renaming_carries_the_decisions_and_the_key(start):
     edit(client := start(), [bout("a", 1, 2), bout("b", 3, 4), bout("c", 5, 6)])
-    for _ in range(2):
-        client.post("behaviours", json={"name": "walk", "replaces": "a"})
-    assert client.post("behaviours", json={"name": "c", "replaces": "b"}).status_code == 409
-    client.post("behaviours", json={"name": "c", "replaces": "b", "confirmed": True})
+    rename(client, "a", "walk")
+    assert rename(client, "b", "c").status_code == 409
+    rename(client, "b", "c", confirmed=True)
     assert behaviours(client) == [("walk", "1"), ("c", "3")]
     assert [each["label"] for each in decisions(client)] == ["walk", "c", "c"]
 
@@ -156,12 +160,12 @@ def test_renaming_carries_the_decisions_and_the_key(start):
 @pytest.mark.parametrize("subject", ["Ada", None])
 @pytest.mark.parametrize("recording", [0, None])
 def test_a_review_of_fewer_recordings_leaves_the_others_regions(start, table, subject, recording):
-    (client := start()).post("subjects", json={"recording": None, "subjects": halves() if subject else []})
+    draw_subjects(client := start(), halves() if subject else [])
     edit(client, [bout("a", 1, 2, 1, subject)])
     drawn = [{"name": "Cy", "region": [0, 0, 0.25, 1]}]
     fewer = open_editor([table.with_name("0.mp4")], table)
-    assert fewer.post("subjects", json={"recording": recording, "subjects": drawn}).status_code == 200
-    project = Project([table.with_name(f"{k}.mp4") for k in range(2)], table, Settings())
+    assert draw_subjects(fewer, drawn, recording).status_code == 200
+    project = Project([table.with_name(f"{k}.mp4") for k in range(2)], table, make_call("review", {}))
     assert [each.name for each in project.subjects_of(0)] == ["Cy"]
     assert project.subject_named(1, subject).region == ((0, 0, 0.5, 1) if subject else (0, 0, 1, 1))
     assert decisions(start()) == [bout("a", 1, 2, 1, subject or "whole picture")]
@@ -169,24 +173,24 @@ def test_a_review_of_fewer_recordings_leaves_the_others_regions(start, table, su
 
 def test_decisions_follow_their_subject_and_keep_it_from_being_removed(start, table):
     edit(client := start(), [bout("a", 1, 2, recording=1)])
-    assert client.post("subjects", json={"recording": None, "subjects": halves()}).status_code == 409
-    assert client.post("subjects", json={"recording": 0, "subjects": halves()}).status_code == 200
+    assert draw_subjects(client, halves()).status_code == 409
+    assert draw_subjects(client, halves(), 0).status_code == 200
     assert "several subjects" in edit(client, [bout("a", 1, 2)]).json()["detail"]
     edit(client, [bout("a", 3, 4, subject="bo")])
-    assert client.post("subjects", json={"recording": 0, "subjects": halves()[:1]}).status_code == 409
-    assert "same region" in client.post("subjects", json={"recording": 0, "subjects": [
+    assert draw_subjects(client, halves()[:1], 0).status_code == 409
+    assert "same region" in draw_subjects(client, [
         halves()[0], halves("Cy")[0]
-    ]}).json()["detail"]  # fmt: skip
-    client.post("subjects", json={"recording": 0, "subjects": halves(right="=Cy")})
+    ], 0).json()["detail"]  # fmt: skip
+    draw_subjects(client, halves(right="=Cy"), 0)
     assert decisions(start()) == [bout("a", 1, 2, 1, "whole picture"), bout("a", 3, 4, 0, "=Cy")]
     # Ada has no decisions, so nothing is known of her time.
-    examples = read_examples(table, Settings(subjects=table.with_name("out.subjects.csv")))
+    examples = read_examples(table, DataSettings(subjects=table.with_name("out.subjects.csv")))
     assert [(each.subject, each.region) for each in examples] == [
         ("whole picture", (0, 0, 1, 1)),
         ("=Cy", (0.5, 0, 0.5, 1)),
     ]
     edit(client, remove=[bout("a", 3, 4, 0, "=Cy")])
-    client.post("subjects", json={"recording": 0, "subjects": []})
+    draw_subjects(client, [], 0)
     assert table.read_text() == "video,label,unknown,start,end,reviewed\n1.mp4,a,,1.0,2.0,true\n"
     assert not table.with_name("out.subjects.csv").exists()
 
@@ -194,9 +198,12 @@ def test_decisions_follow_their_subject_and_keep_it_from_being_removed(start, ta
 def test_regions_of_other_videos_stay_and_the_users_own_table_is_not_written(start, table):
     own = table.with_name("out.subjects.csv")
     own.write_text("video,subject,left,top,width,height\nother.mp4,Di,0,0,0.25,1\n")
-    start().post("subjects", json={"recording": None, "subjects": halves()})
-    assert own.read_text().splitlines()[-2:] == ["1.mp4,Bo,0.5,0.0,0.5,1.0", "other.mp4,Di,0.0,0.0,0.25,1.0"]
-    assert "Edit that" in start(subjects=own).post("subjects", json={"recording": 0, "subjects": []}).json()["detail"]
+    draw_subjects(start(), halves())
+    assert [line.rpartition(",")[0] for line in own.read_text().splitlines()[-2:]] == [
+        "1.mp4,Bo,0.5,0.0,0.5,1.0",
+        "other.mp4,Di,0.0,0.0,0.25,1.0",
+    ]
+    assert "Edit that" in draw_subjects(start(subjects=own), [], 0).json()["detail"]
 
 
 def test_train_evaluate_and_summary_read_bouts_inside_a_stretch(tmp_path, table):
@@ -212,24 +219,172 @@ def test_train_evaluate_and_summary_read_bouts_inside_a_stretch(tmp_path, table)
     timeline = model.timeline(tmp_path / "new.npy")
     assert [segment.label for segment in timeline] == ["a", "b"]
     np.testing.assert_allclose([(each.start, each.end) for each in timeline], [(9, 18), (27, 36)], atol=1)
-    scores = actsure.evaluate(model, table)
-    assert (scores.seconds, scores.known_seconds, scores.unknown_seconds) == (3 * 164, 3 * 76, 0)
+    scores = actsure.evaluate(model, table).trained_on
+    assert (scores.seconds, scores.unknown_seconds) == (3 * 164, 0)
+    assert scores.known_seconds == pytest.approx(3 * 76, abs=SLACK_SECONDS)  # edges so near count as one
     assert scores.frame_accuracy > 0.95
     totals = {row["label"]: (row["seconds"], row["bouts"]) for row in actsure.summary(table, by="none")}
     assert totals == {"a": (3 * 52, 24), "b": (3 * 24, 12)}
 
 
-@pytest.mark.parametrize(("second", "warned"), [((4, 10), False), ((5, 10), True), ((4, 9), True)])
-def test_summary_warns_unless_a_recording_is_labelled_from_end_to_end(tmp_path, table, caplog, second, warned):
+@pytest.mark.parametrize(("second", "scored"), [((4, 10), 10), ((5, 10), 9), ((4, 9), 9)])
+def test_a_summarys_share_is_of_the_stretches_that_were_labelled(tmp_path, table, second, scored):
     np.save(tmp_path / "a.npy", np.zeros((10, 2)))
     edit(open_editor([tmp_path / "a.npy"], table), [bout(None, 0, 4), bout(None, *second), bout("a", 1, 3)])
-    assert [row["share"] for row in actsure.summary(table)] == [0.2]
-    assert ("Only some stretches" in caplog.text) == warned
+    [row] = actsure.summary(table)
+    assert (row["share"], row.get("scored_seconds")) == (round(2 / scored, 9), scored if scored < 10 else None)
+
+
+def test_each_kind_of_edit_is_undone_and_redone_to_the_byte(start, table):
+    def files():
+        return {path.name: path.read_bytes() for path in table.parent.glob("*.csv")}
+
+    table.with_name("out.checks.csv").write_text("video,subject,time,clock,label\n0.mp4,Bo,1.5,,b\n")
+    table.with_name("out.subjects.csv").write_text("subject,left,top,width,height\nAda,0,0,0.5,1\nBo,0.5,0,0.5,1\n")
+    made = [bout(label, 1, 2, subject="Bo") for label in "abc"]
+    edit(client := start(), made)
+    draw_subjects(client, halves("Al", "Cy"))
+    states, edits = [files()], []
+    for change in (
+        lambda: rename(client, "a", "walk"),
+        lambda: rename(client, "b", "c", confirmed=True),
+        lambda: draw_subjects(client, halves("Al", "Di"), 0),
+        lambda: edit(client, [bout("dig", 3, 4, subject="Al")], [bout("walk", 1, 2, subject="Di")]),
+        lambda: rename(client, "c", None, confirmed=True),
+    ):
+        edits.append({"edit": change().json()["edit"]})
+        states.append(files())
+    for route, order, wanted in (("undo", edits[::-1], states[-2::-1]), ("redo", edits, states[1:])):
+        for body, state in zip(order, wanted, strict=True):
+            statuses = [client.post(route, json=body | {"again": again}).status_code for again in (False, True, False)]
+            assert (statuses, files()) == ([200, 200, 409], state)
+    assert "started again" in start().post("undo", json=edits[-1]).json()["detail"]
+
+
+def test_no_undo_leaves_a_decision_without_its_subject(start):
+    drawn = draw_subjects(client := start(), halves()).json()
+    edit(client, [bout("a", 1, 2, subject="Bo")])
+    assert client.post("undo", json={"edit": drawn["edit"]}).status_code == 409
+    draw_subjects(client, halves(right="Cy"))
+    assert edit(client, remove=[bout("a", 1, 2, subject="Bo")]).status_code == 409
+    assert decisions(client) == [bout("a", 1, 2, subject="Cy")]
+
+
+def test_a_rename_that_fails_at_its_second_file_changes_none(start, table, monkeypatch):
+    def locked(path, *more, write=live_file.write_atomically, **options):
+        if path != table:
+            raise OSError(13, "Permission denied")
+        write(path, *more, **options)
+
+    edit(client := start(), [bout("a", 1, 2)])
+    monkeypatch.setattr(live_file, "write_atomically", locked)
+    assert "denied" in rename(client, "a", "walk").json()["detail"]
+    assert (decisions(start()), behaviours(start())) == ([bout("a", 1, 2)], [("a", "1")])
+
+
+@pytest.mark.parametrize("later", [0, 3600])
+def test_a_kill_between_two_files_leaves_no_half_swap(start, table, monkeypatch, later):
+    def killed(path, *more, write=live_file.write_atomically, **options):
+        if path == table:
+            raise RuntimeError
+        write(path, *more, **options)
+
+    draw_subjects(client := start(), halves())
+    edit(client, [bout("a", 1, 2, subject="Ada")])
+    own = table.with_name("out.subjects.csv")
+    before = own.read_text()
+    with monkeypatch.context() as patch:
+        patch.setattr(live_file, "write_atomically", killed)
+        with pytest.raises(RuntimeError):
+            draw_subjects(client, halves("Bo", "Ada"))
+    half = own.read_text()
+    assert half != before
+    os.utime(own, (own.stat().st_mtime + later,) * 2)  # later: it was mended by hand, and that stands
+    assert decisions(start()) == [bout("a", 1, 2, subject="Ada")]
+    assert own.read_text() == (half if later else before)
+    assert not [*table.parent.glob("*.journal")]
+
+
+def arenas(client):
+    """For each recording, each subject's name and left side."""
+    recordings = client.get("project").json()["recordings"]
+    return [[(each["name"], each["region"][0]) for each in video["subjects"]] for video in recordings]
+
+
+def test_names_are_swapped_everywhere_and_each_recording_keeps_its_regions(start):
+    draw_subjects(client := start(), halves(), 0)
+    draw_subjects(client, halves("Bo", "Ada"), 1)
+    edit(client, [bout("a", 1, 2, number, "Ada") for number in (0, 1)])
+    moved = [{"name": "Bo", "region": [0.1, 0, 0.3, 1]}, halves(right="Ada")[1]]
+    assert draw_subjects(client, moved, 0, elsewhere="names").status_code == 200
+    assert arenas(start()) == [[("Bo", 0.1), ("Ada", 0.5)], [("Ada", 0), ("Bo", 0.5)]]
+    assert decisions(start()) == [bout("a", 1, 2, number, "Bo") for number in (0, 1)]
+    draw_subjects(client, halves("Cy", "Bo"), 1)
+    assert "two subjects of one name" in draw_subjects(client, halves("Cy", "Ada"), 0, elsewhere="names").text
+
+
+def test_a_new_arena_gets_no_bouts_by_its_name_in_any_recording(start):
+    for number in (0, 1):
+        draw_subjects(client := start(), halves(), number)
+    edit(client, [bout("a", 1, 2, 1, "Bo")])
+    again = [halves()[0], {"id": "", "name": "Bo", "region": [0.6, 0, 0.4, 1]}]
+    assert draw_subjects(client, again).json()["heirs"] == ["Ada", "Bo"]
+    draw_subjects(client, again, heir="Ada")
+    assert decisions(client) == [bout("a", 1, 2, 1, "Ada")]
+
+
+def test_a_deleted_behaviour_takes_its_bouts_and_leaves_no_stretch_in_their_place(start):
+    edit(client := start(), [bout(None, 0, 3), bout("a", 1, 2), bout("a", 5, 6), bout("b", 5, 6)])
+    assert "has 2 bouts" in rename(client, "a", None).json()["detail"]
+    rename(client, "a", None, confirmed=True)
+    rename(client, "b", "b", key="")
+    assert (decisions(start()), behaviours(start())) == ([bout(None, 0, 3), bout("b", 5, 6)], [("b", None)])
+
+
+def test_no_edit_makes_an_overlap_but_those_of_a_table_can_be_mended_and_put_back(start, table):
+    table.write_text("video,label,unknown,start,end,reviewed\n0.mp4,a,,1,5,true\n0.mp4,a,,4,8,true\n")
+    client = start()
+    assert edit(client, [bout("a", 7, 9)]).status_code == 409
+    assert edit(client, [bout("b", 7, 9)], exclusive=True).status_code == 409
+    assert edit(client, [bout("b", 8, 9)], exclusive=True).status_code == 200
+    halved, whole = [bout("a", 4, 6), bout("a", 6, 8)], [bout("a", 4, 8)]
+    for add, remove in ((halved, whole), (whole, halved), ([], whole), (whole, [])):
+        assert edit(client, add, remove).status_code == 200
+    assert client.get("project").json()["exclusive"]
+    edit(client, [bout("b", 0, 2)])
+    assert not client.get("project").json()["exclusive"]
+
+
+def test_a_models_classes_follow_their_behaviours_through_a_restart(start, table):
+    def names(folder, *classes):
+        """As a review that is started with that model sees them."""
+        folder.mkdir(exist_ok=True)
+        (folder / "model.json").write_text(folder.name)
+        project = Project([table.with_name("0.mp4")], table, make_call("review", {}))
+        return project.class_names(project.use_model(folder, classes)), [each.name for each in project.behaviours()]
+
+    edit(client := start(), [bout(label, 1, 2) for label in "abcd"])
+    first = table.with_name("first")
+    assert names(first, *"abcde") == ({k: k for k in "abcde"}, [*"abcde"])
+    for old, new in (("a", "x"), ("b", "a"), ("x", "b"), ("c", "a"), ("d", None)):
+        assert rename(client, old, new, confirmed=True).status_code == 200
+    assert names(first, *"abcde") == ({"a": "b", "b": "a", "c": "a", "e": "e"}, [*"bae"])
+    assert names(table.with_name("second"), *"ab") == ({"a": "a", "b": "b"}, [*"ba"])
+
+
+def test_stored_files_with_ids_open(tmp_path):
+    shutil.copytree(STORED / "format2/editor-renamed", tmp_path, dirs_exist_ok=True)
+    client = open_editor([tmp_path / "cage.mp4"], tmp_path / "labels.csv")
+    stale = bout("groom", 5, 6, subject="Ada") | {"label_id": "x5d1c07a9e2", "subject_id": "x90be4f3a17"}
+    assert edit(client, [stale]).status_code == 200
+    assert decisions(client) == [bout("wash", 2.5, 4, subject="Bo"), bout("wash", 5, 6, subject="Bo")]
+    project = Project([tmp_path / "cage.mp4"], tmp_path / "labels.csv", make_call("review", {}))
+    assert project.class_names("x3f6a0c2d91b7e48") == {"groom": "wash"}
 
 
 def test_stored_files_open(tmp_path):
     shutil.copytree(STORED / "format2/editor", tmp_path, dirs_exist_ok=True)
-    project = Project([tmp_path / "cage.mp4"], tmp_path / "labels.csv", Settings())
+    project = Project([tmp_path / "cage.mp4"], tmp_path / "labels.csv", make_call("review", {}))
     assert [vars(each) for each in project.decisions()] == [
         bout(None, 0, 10, subject="Ada"),
         bout("groom", 2.5, 4, subject="Ada"),

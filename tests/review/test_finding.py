@@ -7,13 +7,14 @@ import pytest
 from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
-from actsure.errors import ActsureError
+from actsure.analysis.search.videos import search_by_words
+from actsure.calls import make_call
+from actsure.core.errors import ActsureError
+from actsure.core.settings.groups import SearchSettings
 from actsure.review import word_search
 from actsure.review.finding import finding_routes
 from actsure.review.library import Library
 from actsure.review.project import Project
-from actsure.search.videos import search_by_words
-from actsure.settings import Settings
 from tests.conftest import COLOURS
 from tests.search.test_command import save
 from tests.videos import write_video
@@ -22,10 +23,10 @@ SCRIPTS = ["baaabbccaaddbb", "ccbbaaaaddaacc"]
 
 
 @contextmanager
-def served(videos, table, **settings):
-    project, app = Project(videos, table, Settings(**settings)), FastAPI()
+def served(videos, table, novelty_of=lambda moments: np.full(len(moments), np.nan), **settings):
+    project, app = Project(videos, table, make_call("review", settings)), FastAPI()
     with closing(Library(project)) as library:
-        app.include_router(finding_routes(project, library))
+        app.include_router(finding_routes(project, library, novelty_of))
         with TestClient(app) as client:
             yield client, library
 
@@ -60,8 +61,8 @@ def test_similar_gives_the_undecided_bouts_of_that_kind(client):
 
 
 def test_groups_hold_alike_undecided_moments(client, monkeypatch):
-    monkeypatch.setattr("actsure.search.groups._MOMENTS_A_GROUP", 6)
-    groups = client.get("/groups").json()["groups"]
+    monkeypatch.setattr("actsure.analysis.discovery.clusters._MOMENTS_A_CLUSTER", 6)
+    groups = client.get("/alike").json()["groups"]
     letters = [{c for k, a, b in places(group["moments"]) for c in SCRIPTS[k][int(a) : int(b)]} for group in groups]
     assert [*zip(letters, (group["size"] for group in groups), strict=True)] == [
         ({"a"}, 9),
@@ -69,6 +70,17 @@ def test_groups_hold_alike_undecided_moments(client, monkeypatch):
         ({"c"}, 6),
         ({"d"}, 4),
     ]
+
+
+def test_the_group_that_the_model_knows_least_comes_first(tmp_path):
+    videos = [save(tmp_path / f"{k}.npy", script, k) for k, script in enumerate([*SCRIPTS, SCRIPTS[0]])]
+    letters = np.array([*"".join([*SCRIPTS, SCRIPTS[0]])])
+    with served(videos, tmp_path / "labels.csv", lambda _: 1.0 * (letters == "d")) as (client, library):
+        while not library.is_read():
+            time.sleep(0.01)
+        reply = client.get("/alike").json()
+    assert reply["by_novelty"]
+    assert sorted(places(reply["groups"][0]["moments"])) == [(0, 10, 12), (1, 8, 10), (2, 10, 12)]
 
 
 @pytest.mark.parametrize(
@@ -102,13 +114,13 @@ def test_words_are_read_when_first_asked_for_and_a_failure_is_tried_again(tmp_pa
     monkeypatch.setattr("actsure.review.finding._WAIT_SECONDS", 0.01)
     monkeypatch.setattr(Library, "_run", lambda _: None)
     with served([broken, video], tmp_path / "labels.csv", backbone=tiny_xclip) as (client, _):
-        assert client.get("/groups").json()["pending"]
+        assert client.get("/alike").json()["pending"]
         assert client.post("/similar", json={"recording": 1, "start": 0, "end": 1}).json()["pending"]
         assert not [thread for thread in threading.enumerate() if thread.name == "words"]
         assert client.post("/search", json={"text": "run"}).json()["share"] == 0
         go.set()
         assert answer(client, "/search", {"text": "run"}).json() == {"detail": "The weights cannot be fetched."}
         found = answer(client, "/search", {"text": "run"}).json()
-    expected = search_by_words([str(video)], "run", Settings(backbone=tiny_xclip)).matches
+    expected = search_by_words([str(video)], "run", SearchSettings(backbone=tiny_xclip)).matches
     assert expected and places(found["moments"]) == [(1, match.start, match.end) for match in expected]
     assert [each["name"] for each in found["failed"]] == ["broken.mp4"]

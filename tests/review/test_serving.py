@@ -1,5 +1,6 @@
 import io
 import re
+import socket
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -47,25 +48,33 @@ def test_a_still_shows_the_subject_and_a_moved_video_is_named(tmp_path):
 
 def test_only_the_pages_own_scripts_are_served(tmp_path):
     client = open_editor([], tmp_path / "out.csv")
-    assert client.get("../static/editor.js").headers["content-type"].startswith("text/javascript")
-    assert client.get("../static/..%2Fpage.py").status_code == 404
+    for script in ("review/static/editor.js", "report/static/timeline.js"):
+        assert client.get(f"../{script}").headers["content-type"].startswith("text/javascript")
+    assert client.get("../report/static/..%2Fpage.py").status_code == 404
 
 
-def test_the_address_is_kept_only_for_the_same_recordings_on_a_free_port(tmp_path):
+def test_the_key_is_kept_only_for_the_same_recordings_on_a_free_port_and_the_token_never(tmp_path):
     def address(shown):
-        listener, token = listen(tmp_path / "out.csv", shown, 0)
-        with listener:
-            return listener.getsockname()[1], token
+        listener, address = listen(tmp_path / "out.csv", shown, 0)
+        listener.close()
+        return address
 
-    assert (first := address(["a.mp4"])) == address(["a.mp4"])
-    with listen(tmp_path / "out.csv", ["a.mp4"], 0)[0]:
+    first, again = address(["a.mp4"]), address(["a.mp4"])
+    assert (again.port, again.key) == (first.port, first.key) and again.token != first.token
+    with socket.create_server(("127.0.0.1", first.port)):
         second = address(["a.mp4"])
-    assert len({first[1], second[1], address(["new.mp4", "a.mp4"])[1]}) == 3
+    with socket.create_server(("127.0.0.1", second.port)) as stranger:
+        browser = socket.create_connection(("127.0.0.1", second.port))
+        with browser, stranger.accept()[0]:
+            stranger.close()  # it gives up the port, but keeps the connection
+            third = address(["a.mp4"])
+    assert third.port != second.port
+    assert len({first.key, second.key, third.key, address(["new.mp4", "a.mp4"]).key}) == 4
     if sys.platform != "win32":
         assert {note.stat().st_mode & 0o777 for note in (user_state_path("actsure") / "reviews").iterdir()} == {0o600}
 
 
-def test_a_killed_review_goes_on_at_the_same_address(tmp_path):
+def test_a_killed_review_goes_on_and_refuses_its_last_token(tmp_path):
     @contextmanager
     def review():
         command = [sys.executable, "-m", "actsure", "review", tmp_path / "a.npy", "--out", tmp_path / "out.csv"]
@@ -78,7 +87,8 @@ def test_a_killed_review_goes_on_at_the_same_address(tmp_path):
     np.save(tmp_path / "a.npy", np.random.default_rng(0).normal(size=(20, 4)))
     with review() as address, httpx.Client(base_url=f"{address}editor/", trust_env=False, timeout=60) as client:
         revision = edit(client, [bout("a", 1, 2)]).json()["revision"]
-    with review(), httpx.Client(base_url=f"{address}editor/", trust_env=False, timeout=60) as client:
+    with review() as new, httpx.Client(base_url=f"{new}editor/", trust_env=False, timeout=60) as client:
+        assert client.get(f"{address}editor/project").status_code == 403
         assert decisions(client) == [bout("a", 1, 2)]
         assert client.get("project").json()["revision"] > revision
 

@@ -1,8 +1,10 @@
+import shlex
+
 import numpy as np
 import pytest
 
 import actsure
-from tests.review.editing import halves, open_editor
+from tests.review.editing import draw_subjects, halves, open_editor, rename
 
 
 @pytest.fixture
@@ -24,6 +26,7 @@ def test_the_first_so_many_are_a_fair_sample_that_summary_takes(start, tmp_path)
     assert np.mean([each["recording"] for each in drawn]) == pytest.approx(0.75, abs=0.06)
     places = [each["time"] + 100 * each["recording"] for each in drawn]
     assert abs(np.corrcoef(places, np.arange(400) % 10)[0, 1]) < 0.15
+    client.post("behaviours", json={"name": "=a"})
     for each in first:
         each["labels"] = ["=a"] if each["recording"] else []
         client.post("checks", json=each)
@@ -34,7 +37,21 @@ def test_the_first_so_many_are_a_fair_sample_that_summary_takes(start, tmp_path)
     assert row["share"] < row["low"] < 0.75 < row["high"]
 
 
+def test_a_behaviour_that_is_added_later_rests_on_the_later_checks(start, tmp_path):
+    client = start()
+    client.post("behaviours", json={"name": "a"})
+    for number, each in enumerate(draw(client, 16)):
+        if number == 4:
+            client.post("behaviours", json={"name": "b"})
+        client.post("checks", json=each | {"labels": ["b"] if number in (5, 6, 7) else []})
+    rename(client, "a", "walk")
+    (tmp_path / "found.csv").write_text("video,label,start,end\n0.npy,walk,0,1\n1.npy,,,")
+    b, walk = actsure.summary(tmp_path / "found.csv", checks=tmp_path / "out.checks.csv", by="none")
+    assert (b["checks"], b["corrected_share"], walk["checks"]) == (12, 0.25, 16)
+
+
 def test_answers_outlive_a_restart_and_can_be_changed(start, tmp_path):
+    (tmp_path / "out.behaviours.csv").write_text("name,key\na,1\nb,2\n")
     first, second, third = draw(start(), 3)
     assert start().post("checks", json=first | {"labels": ["a", "b"]}).status_code == 200  # from a page left open
     client = start()
@@ -55,17 +72,40 @@ def test_the_suggested_command_names_the_model_that_the_page_trains(start, tmp_p
     assert f"--model {tmp_path / 'out.model-2'} " in start().get("checks").json()["command"]
 
 
+def test_the_suggested_command_names_the_model_in_use_and_reads_as_the_review_does(start, tmp_path):
+    settings = {"rows_per_second": 2, "transposed": True, "port": 1, "task": "timeline"}
+    client = open_editor([tmp_path / "0.npy"], tmp_path / "it's.csv", tmp_path / "my $model", **settings)
+    draw_subjects(client, halves())
+    subjects, checks = (f"{tmp_path}/it's.{kind}.csv" for kind in ("subjects", "checks"))
+    assert shlex.split(client.get("checks").json()["command"]) == [
+        *("actsure", "summary", "my videos", "--model", str(tmp_path / "my $model")),
+        *("--rows-per-second", "2", "--subjects", subjects, "--transposed", "--checks", checks),
+    ]
+
+
 def test_checks_follow_a_renamed_subject_and_behaviour(start):
     client = start()
-    client.post("subjects", json={"recording": None, "subjects": halves()})
+    draw_subjects(client, halves())
     client.post("behaviours", json={"name": "a"})
     drawn = draw(client, 20)
     assert {each["subject"] for each in drawn} == {"Ada", "Bo"}
     client.post("checks", json=drawn[0] | {"labels": ["a"]})
-    client.post("subjects", json={"recording": None, "subjects": halves("Ada 2", "Bo 2")})
-    client.post("behaviours", json={"name": "walk", "replaces": "a"})
+    draw_subjects(client, halves("Ada 2", "Bo 2"))
+    rename(client, "a", "walk")
     expected = drawn[0] | {"subject": f"{drawn[0]['subject']} 2", "labels": ["walk"]}
     assert client.get("checks").json()["checks"][0] == expected
+    assert client.post("checks", json=expected | {"labels": ["a"]}).status_code == 409  # from a tab that is behind
+
+
+def test_an_answered_check_does_not_block_drawing_arenas(start, tmp_path):
+    [first] = draw(client := start(), 1)
+    client.post("checks", json=first | {"labels": []})
+    asked = draw_subjects(client, halves()).json()
+    assert (asked["detail"][:29], asked["heirs"]) == ("1 check of the whole picture,", [])
+    made = draw_subjects(client, halves(), heir="").json()
+    assert not (tmp_path / "out.checks.csv").exists()
+    client.post("undo", json={"edit": made["edit"]})
+    assert client.get("checks").json()["checks"][0] == first | {"labels": []}
 
 
 def test_a_column_added_by_hand_is_not_lost(start, tmp_path):

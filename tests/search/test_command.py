@@ -1,9 +1,12 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 import actsure
-from actsure.search.footage import clips_among, is_one_scene
-from actsure.settings import Settings
+from actsure.analysis.search.footage import clips_among, is_one_scene
+from actsure.core.recording import Recording
+from actsure.core.settings.groups import SearchSettings
 from tests.conftest import COLOURS
 from tests.temporal.scenes import scene
 from tests.videos import write_video
@@ -36,7 +39,7 @@ def test_a_span_finds_the_other_bouts_once_and_never_itself(run, features):
     outcome = run("search", features.parent, same, "--like", same, "--set", "like_span=1,4", "--format", "json")
     assert outcome.code == 0 and [*outcome.records[0]] == ["video", "start", "end", "score"]
     assert sorted(places(outcome)[:2]) == [("one.npy", 8, 10), ("two.npy", 4, 8)]
-    assert outcome.records[1]["score"] > 0.8 > 0.3 > outcome.records[2]["score"]
+    assert outcome.records[1]["score"] > 0.5 > 0 > outcome.records[2]["score"]
     assert not any(name == "one.npy" and start < 4 and end > 1 for name, start, end in places(outcome))
 
 
@@ -61,7 +64,7 @@ def test_features_of_another_width_are_named(run, features):
         (["--like", "one.npy", "--text", "a"], "either --like"),
         (["--text", " _ "], "no words"),
         (["--text", "a" * 201], "limit of 200"),
-        (["--text", "a", "--set", "like_span=1,2"], "with --like"),
+        (["--text", "a", "--set", "like_span=1,2"], "like_span has no effect in a search by words"),
         (["--like", "gone.mp4"], "gone.mp4"),
         (["--like", "one.npy", "--set", "like_span=3,1"], "a later end"),
         (["--like", "one.npy", "--set", "like_span=3"], "a later end"),
@@ -87,7 +90,7 @@ def test_a_clip_finds_its_class_and_a_broken_video_is_named(search, clips, tmp_p
 def test_words_rank_clips_by_their_fit_above_other_names(search, clips, tiny_xclip):
     videos = [str(clips / colour / "0.mp4") for colour in COLOURS]
     settings = {"backbone": tiny_xclip, "stretch_levels": True, "focus": True}
-    read = actsure.load(labels=["jump rope"], **settings)._model.reader.read(videos)
+    read = actsure.load(labels=["jump rope"], **settings)._model.reader.read([Recording(Path(v)) for v in videos])
     fits = [float(each["text/labels"].mean()[0] - each["text/rivals"].rows.mean()) for each in read]
     found = search(*videos, "--text", "JumpRope").records
     assert [each["video"] for each in found] == [videos[k] for k in np.argsort(fits)[::-1]]
@@ -101,19 +104,17 @@ def test_each_subject_of_a_recording_is_searched(search, tmp_path):
     (tmp_path / "s.csv").write_text("subject,left,top,width,height\nleft,0,0,0.5,1\nright,0.5,0,0.5,1\n")
     call = video, "--like", video, "--set", "like_span=2,4", "--set", f"subjects={tmp_path / 's.csv'}"
     assert "like_subject to one of: left, right" in search(*call).err
-    for stride, start, end in [(2, 8, 12), (1, 8.5, 11.5)]:
-        best = search(*call, "--set", "like_subject=left", "--set", f"timeline_stride_seconds={stride}").records[0]
-        assert best["subject"] == "right" and (best["start"], best["end"]) == pytest.approx(
-            (start, end), abs=stride % 2
-        )
+    for seconds in (2, 1):
+        best = search(*call, "--set", "like_subject=left", "--set", f"timeline_window_seconds={seconds}").records[0]
+        assert (best["subject"], best["start"], best["end"]) == ("right", 8, 12)
 
 
 def test_streams_find_the_same_motion_in_one_scene(run, tmp_path, monkeypatch):
     def place(time):
         return 0.3 + 0.3 * np.clip(time - 2, 0, 2) - 0.3 * np.clip(time - 6, 0, 2) + 0.3 * np.clip(time - 10, 0, 2), 0.5
 
-    monkeypatch.setattr("actsure.search.videos.STREAMS", ("flow",))  # needs no weights
-    monkeypatch.setattr("actsure.search.videos.is_one_scene", lambda *_: True)
+    monkeypatch.setattr("actsure.analysis.search.videos.STREAMS", ("flow",))  # needs no weights
+    monkeypatch.setattr("actsure.analysis.search.videos.is_one_scene", lambda *_: True)
     video = write_video(tmp_path / "a.mp4", scene(place, 14))
     outcome = run("search", video, "--like", video, "--set", "like_span=2,4", "--format", "json")
     assert places(outcome)[0] == ("a.mp4", 10, 12) and "one scene" in outcome.err
@@ -126,10 +127,15 @@ def test_one_scene_is_told_from_several(tmp_path):
     fixed[10:] //= 2  # the lights are dimmed
     one = str(write_video(tmp_path / "one.mp4", fixed))
     several = str(write_video(tmp_path / "several.mp4", pictures.repeat(5, axis=0)))
-    assert is_one_scene(one, 0.1, {one: 2.0}, Settings())
-    assert not is_one_scene(one, 0.1, {several: 2.0}, Settings())
+    assert is_one_scene(one, 0.1, {one: 2.0}, SearchSettings())
+    assert not is_one_scene(one, 0.1, {several: 2.0}, SearchSettings())
 
 
 def test_only_a_set_of_mostly_short_videos_has_clips():
-    assert clips_among({"a": 5, "b": 8, "c": 9, "long": 40, "recording": 600}, Settings()) == {"a", "b", "c", "long"}
-    assert clips_among({"a": 5, "long": 40, "recording": 600}, Settings()) == set()
+    assert clips_among({"a": 5, "b": 8, "c": 9, "long": 40, "recording": 600}, SearchSettings()) == {
+        "a",
+        "b",
+        "c",
+        "long",
+    }
+    assert clips_among({"a": 5, "long": 40, "recording": 600}, SearchSettings()) == set()

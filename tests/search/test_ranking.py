@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from actsure.search.ranking import best_stretches
+from actsure.analysis.search.ranking import best_stretches
 
 
 def seconds(count):

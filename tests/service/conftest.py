@@ -9,9 +9,9 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from actsure.calls import make_call
 from actsure.service.answers import ServedModel
 from actsure.service.server import open_server
-from actsure.settings import make_settings
 from tests.stored.answers import EXACT, HERE, usable_copy
 
 
@@ -73,7 +73,7 @@ def serve(model, uploads):
     with ExitStack() as running:
 
         def start(folder=model, labels=None, **settings):
-            server = running.enter_context(open_server(folder, labels, make_settings(EXACT | settings)))
+            server = running.enter_context(open_server(folder, labels, make_call("serve", EXACT | settings)))
             (thread := threading.Thread(target=server.run)).start()
             running.callback(thread.join)
             running.callback(server.stop)

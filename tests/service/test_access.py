@@ -1,16 +1,18 @@
 """Whom the service answers, and how it starts and stops."""
 
-import json
 import os
 import signal
 import socket
 import subprocess
 import sys
+import threading
 
 import pytest
 
+from actsure.calls import make_call
+from actsure.core.settings.groups import ServiceSettings
 from actsure.service.access import find_token
-from actsure.settings import make_settings
+from actsure.service.server import open_server
 from tests.service.conftest import Client, wait_until
 from tests.stored.answers import HERE, INPUTS
 
@@ -53,7 +55,7 @@ def test_another_host_needs_a_token(run, monkeypatch, host):
     monkeypatch.setattr("actsure.service.server.listen", None)  # whatever happens, nothing listens there
     outcome = run("serve", "--model", "none", "--set", f"host={host}")
     assert outcome.code == 2 and "ACTSURE_TOKEN" in outcome.err
-    assert find_token(make_settings({"host": host, "token": TOKEN})) == TOKEN
+    assert find_token(ServiceSettings(host=host, token=TOKEN)) == TOKEN
 
 
 @pytest.mark.parametrize("token", ['""', "20250101", '"hunter2"', '"hunter2 hunter2 hunter2"', '"hunter2\\thunter2"'])
@@ -65,10 +67,13 @@ def test_an_unusable_token_is_refused_and_not_printed(run, tmp_path, token):
 
 
 def test_no_model_stores_the_services_settings(run, write_sequences, tmp_path):
-    chosen = ("--set", f"token={TOKEN}", "--set", "max_requests=7")
-    assert run("train", write_sequences(tmp_path / "data"), "--out", tmp_path / "model", *chosen).code == 0
+    command = ("train", write_sequences(tmp_path / "data"), "--out", tmp_path / "model")
+    refused = run(*command, "--set", f"token={TOKEN}")
+    assert refused.code == 2 and TOKEN not in refused.err
+    (tmp_path / "all.toml").write_text(f'token = "{TOKEN}"\nmax_requests = 7')
+    assert run(*command, "--config", tmp_path / "all.toml").code == 0
     card = (tmp_path / "model/model.json").read_text()
-    assert TOKEN not in card and not {"token", "host", "max_requests"} & json.loads(card)["settings"].keys()
+    assert TOKEN not in card and not any(f'"{name}":' in card for name in ("token", "host", "max_requests"))
 
 
 def test_a_busy_port_is_refused_before_the_model_is_read(run):
@@ -88,8 +93,8 @@ def test_the_service_itself_needs_no_library_of_training():
     program = f"""
 import sys
 from actsure.service.server import open_server
-from actsure.settings import Settings
-with open_server({str(HERE / "format2/models/auto")!r}, None, Settings()):
+from actsure.core.settings.call import Call
+with open_server({str(HERE / "format2/models/auto")!r}, None, Call()):
     assert not {{"torch", "sklearn", "matplotlib"}} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", program], check=True, timeout=120)
@@ -129,3 +134,20 @@ def test_sigterm_finishes_what_was_accepted(model, tmp_path):
         finally:
             process.kill()
     assert not [*tmp_path.glob("actsure-*")]
+
+
+def test_silent_clients_do_not_hold_up_a_stop(model, monkeypatch):
+    for patience in ("uploads.STALL_SECONDS", "app._LINGER_SECONDS"):
+        monkeypatch.setattr(f"actsure.service.{patience}", 3600)
+    with open_server(model, None, make_call("serve", {})) as server, Client(server.address) as client:
+        (running := threading.Thread(target=server.run, daemon=True)).start()
+        with socket.create_connection((client.base_url.host, client.base_url.port)):
+            stalled, refused = client.begin(b"a", 100), client.begin(b"a", 10**12)
+            kept_open = refused.getresponse()
+            assert kept_open.status == 413
+            client.wait_for_uploads(1)
+            server.stop()
+            assert client.finish(stalled) == (503, {"error": "The service was stopped."})
+            running.join(60)
+            assert not running.is_alive()
+            kept_open.close()

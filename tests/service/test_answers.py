@@ -5,9 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from actsure.errors import ActsureError
+from actsure.core.errors import ActsureError
+from actsure.core.store import Store
 from actsure.features import stored
-from actsure.store import Store
+from actsure.io.tables.columns import TIMELINE_FACTS
 from tests.stored.answers import HERE, INPUTS, differences, usable_copy
 
 EXACT = ("--precision", "float32", "--device", "cpu", "--format", "json")
@@ -28,7 +29,11 @@ def assert_same(expected, answer):
 @pytest.fixture
 def command(run, monkeypatch):
     monkeypatch.chdir(INPUTS)
-    return lambda *arguments: run(*arguments, *EXACT).records
+    about_recording = (*TIMELINE_FACTS, "without_segments")
+    return lambda *arguments: [
+        {key: value for key, value in record.items() if key not in about_recording}
+        for record in run(*arguments, *EXACT).records
+    ]
 
 
 @pytest.mark.parametrize(
@@ -94,7 +99,7 @@ def test_no_request_loads_or_downloads_anything(serve, monkeypatch):
     for name in ("actsure.backbones.build.build_backbone", "actsure.backbones.hub.find"):
         monkeypatch.setattr(name, None)
     monkeypatch.setattr(stored.Extractor, "is_costly", True)
-    monkeypatch.setattr("actsure.extractors.cost.announce_cost", None)
+    monkeypatch.setattr("actsure.features.cost.announce_cost", None)
     assert send(client, "predict", "ball.mp4")["label"] == "a red dot jumps"
 
 

@@ -10,7 +10,7 @@ from urllib.request import ProxyHandler, build_opener
 import numpy as np
 import pytest
 
-from actsure.errors import ActsureError
+from actsure.core.errors import ActsureError
 from actsure.service import answers, app, limits
 from actsure.service import uploads as intake
 from tests.service.conftest import wait_until

@@ -3,6 +3,8 @@
 import av
 import numpy as np
 
+from tests.temporal import poses
+
 CENTRES = {"a": [3, 0, 0, 0], "b": [0, 3, 0, 0], "": [0, 0, 3, 0], "?": [0, 0, 0, 9], "c": [-3, 0, 0, 0]}
 # The tiny X-CLIP tells these two apart by name too, so that a model of them scores names.
 BALL, BOX, BAR = "a red dot jumps", "blue square", "growing green bar"
@@ -115,3 +117,12 @@ def write_video_tables(folder):
 def _write_tables(folder, tables):
     for name, lines in tables.items():
         (folder / f"{name}.csv").write_text("\n".join(["video,label,start,end,unknown", *lines, ""]))
+
+
+def write_pose_table(folder):
+    scripts = {(f"poses{seed}.csv", ""): poses.script(seed, 6) for seed in range(2)}
+    for seed, ((name, _), actions) in enumerate(scripts.items()):
+        points = poses.animal(actions, seed)[::2].round(1)
+        points[50:65] = np.nan
+        poses.write(folder / name, points)
+    poses.labels(folder, scripts).rename(folder / "poses.csv")

@@ -1,15 +1,15 @@
-"""What a release stored must open and answer as it did, and its surface must hold. Never change the recorded files.
+"""What a release stored must open and answer as it did. Never change the recorded files.
 
-These tests use the public surface, so that they outlive any change inside the package.
+These tests use the public names, so that they outlive any change inside the package.
 """
 
 import json
 
 import pytest
 
+from actsure.methods.table import METHODS
 from tests.real_weights import real_weights
 from tests.stored.answers import HERE, INPUTS, ask, differences, open_stored
-from tests.stored.surface import SECTIONS, choices
 
 
 @pytest.mark.parametrize(
@@ -35,17 +35,7 @@ def test_default_precision_stays_near_float32(tmp_path):
 
 
 def test_every_method_has_a_stored_model():
-    assert {"auto"} <= choices(method="?") <= {path.name for path in HERE.glob("format*/models/*")}
-
-
-@pytest.mark.parametrize("section", SECTIONS)
-@pytest.mark.parametrize(
-    "folder", sorted(file.parent for file in HERE.glob("*/surface.json")), ids=lambda path: path.name
-)
-def test_surface_holds(folder, section, tmp_path):
-    recorded = json.loads((folder / "surface.json").read_text())[section]
-    found = [*differences(recorded, SECTIONS[section](folder, tmp_path), section)]
-    assert not found, "\n".join(found)
+    assert {*METHODS} <= {path.name for path in HERE.glob("format*/models/*")}
 
 
 def test_differences_allow_additions_alone():

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from actsure.results import Segment, Timeline
-from actsure.timeline.export import write_timelines
+from actsure.core.results import Segment, Timeline
+from actsure.io.timelines import write_timelines
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ import openpyxl
 import pytest
 
 import actsure
-from actsure.summaries.recording import Recording
-from actsure.summaries.transitions import count_transitions
-from actsure.timeline.summary import Bouts
+from actsure.analysis.summary.budget import count_transitions
+from actsure.analysis.summary.observation import Observation
+from actsure.core.bouts import Bouts
 
 KEYS = ["label", "bin_start", "bin_end", "seconds", "share", "bouts", "mean_bout_seconds", "latency_seconds"]
 
@@ -34,7 +34,7 @@ def test_zeros_and_unknown_time_are_rows(study, run, name):
         ["a.npy", None, "[unknown]", 0, 100, 10, 0.1, 1, 10, 90],
     ]
     assert values(rows, video="calm.npy", label="dig") == [["calm.npy", None, "dig", 0, 20, 0, 0, 0, None, None]]
-    assert "draw_checks" in outcome.err
+    assert "--draw-checks 300" in outcome.err
     assert rows == actsure.summary(study / name)
 
 
@@ -103,12 +103,10 @@ def test_an_unusable_call_is_explained(study, about, settings, message):
         actsure.summary(study / "timelines.csv", about=write(study / "about.csv", about), **settings)
 
 
-def test_a_missing_videos_length_is_not_guessed(study, caplog):
+def test_a_timeline_needs_no_video_and_about_may_cut_it(study):
     (study / "b.npy").unlink()
     rows = actsure.summary(study / "timelines.csv")
-    assert values(rows, video="b.npy", label="dig") == [["b.npy", None, "dig", 0, None, 5, None, 1, 5, 4]]
-    assert "shares are left empty: b.npy." in caplog.text
-    assert {row["share"] for row in actsure.summary(study / "timelines.csv", by="none", bin_seconds=60)} == {None}
+    assert values(rows, video="b.npy", label="dig") == [["b.npy", None, "dig", 0, 50, 5, 0.1, 1, 5, 4]]
     about = write(study / "about.csv", "video,duration_seconds\na,\nb,0:25\ncalm,\n")
     assert values(actsure.summary(study / "timelines.csv", about=about), video="b.npy")[0][4:7] == [25, 5, 0.2]
 
@@ -181,8 +179,8 @@ def test_without_a_model_torch_is_not_imported(study):
 
 
 def test_transitions_stay_within_a_recording():
-    first = Recording("a", None, {"dig": Bouts([(0, 1), (2, 3), (8, 9)]), "rear": Bouts([(5, 6)])})
-    second = Recording("b", None, {"rear": Bouts([(0, 1)]), "other": Bouts([(2, 3)]), "dig": Bouts([(4, 5)])})
+    first = Observation("a", None, {"dig": Bouts([(0, 1), (2, 3), (8, 9)]), "rear": Bouts([(5, 6)])})
+    second = Observation("b", None, {"rear": Bouts([(0, 1)]), "other": Bouts([(2, 3)]), "dig": Bouts([(4, 5)])})
     assert count_transitions([first, second], ["dig", "rear"]).tolist() == [[1, 1], [1, 0]]
 
 
@@ -191,7 +189,7 @@ def test_a_reviews_none_of_these_is_background_and_its_other_time_is_not_known(s
     (study / "reviewed.csv").write_text(f"video,label,unknown,start,end,reviewed\n{rows}")
     found = [(row["video"], row["label"], row["seconds"]) for row in actsure.summary(study / "reviewed.csv")]
     assert found == [("a.npy", "dig", 10), ("b.npy", "dig", 0)]
-    assert "nobody reviewed is not known" in caplog.text
+    assert "shares are of that time" in caplog.text
 
 
 def test_look_alike_groups_labels_and_columns_are_named(study, caplog):

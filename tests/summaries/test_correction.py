@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from actsure.summaries.correction import clopper_pearson, corrected_share
+from actsure.analysis.summary.correction import clopper_pearson, corrected_share
 
 
 def test_the_estimate_is_that_of_ppi_plus_plus():

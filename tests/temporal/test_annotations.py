@@ -1,9 +1,14 @@
 """`temporal` on the kinds of annotations and features that users bring."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 import actsure
+from actsure.calls import make_call
+from actsure.core.recording import Interval, Recording
+from actsure.training.train import training_options
 from tests.shared import shared
 from tests.temporal.scripts import accuracy, found, near, rows, script, spans, timeline, train
 
@@ -35,12 +40,6 @@ def test_a_class_of_one_group(tmp_path):
     assert accuracy(model, tmp_path, script(9, ("a", "c", ""))) >= 0.9
 
 
-def test_recordings_with_an_action_of_their_own_are_held_out_but_for_it(tmp_path, caplog):
-    scripts = [script(0), script(1) + ["c"] * 6, script(2) + ["d"] * 6]
-    assert train(tmp_path, scripts).training.held_out == sum(map(len, scripts)) - 12
-    assert "blocks of time" not in caplog.text
-
-
 def test_clips_and_an_eventless_recording_join_in(tmp_path):
     for number, entries in enumerate([["c"] * 6] * 4 + [["d"] * 30]):
         np.save(tmp_path / f"x{number}.npy", rows(entries, 20 + number))
@@ -52,7 +51,7 @@ def test_only_reviewed_stretches_are_learnt(tmp_path):
     more = [f"{k}.npy,{a},{b},{label},true" for k, each in enumerate(THREE) for a, b, label in spans(each)[:4]]
     model = train(tmp_path, THREE, more=more, listed=lambda *_: [])
     assert model.training.held_out == sum(b - a for each in THREE for a, b, _ in spans(each)[:4])
-    assert accuracy(model, tmp_path, script(9, ("a", "b"))) >= 0.9
+    assert accuracy(model, tmp_path, script(9, ("a", "b"))) >= 0.95
 
 
 @pytest.mark.parametrize("is_annotated", [True, False])
@@ -160,10 +159,13 @@ def test_with_nothing_held_out_novelty_still_tells_the_new(tmp_path):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"streams": "flow"}, "Leave out streams"),
-        ({"method": "linear", "look_ahead_seconds": 0}, "Only --method temporal.*look_ahead_seconds"),
-        ({"backbone": "xclip", "streams": "flow"}, "Only --method temporal.*streams"),
-        ({"method": "temporal", "threshold_from": "training"}, "Leave out threshold_from"),
+        ({"streams": "flow"}, "streams has no effect on .npy"),
+        (
+            {"method": "linear", "look_ahead_seconds": 0},
+            "linear has no setting look_ahead_seconds, which is for temporal",
+        ),
+        ({"method": "kernel", "streams": "flow"}, "kernel has no setting streams"),
+        ({"method": "temporal", "threshold_from": "training"}, "temporal has no setting threshold_from"),
     ],
 )
 def test_a_setting_that_would_do_nothing_is_refused(settings, message, tmp_path):
@@ -191,3 +193,11 @@ def test_250_classes(tmp_path):
     (tmp_path / "labels.csv").write_text("\n".join(lines[:-250]))
     segments = actsure.train(tmp_path / "labels.csv", folds=2).timeline(tmp_path / "3.npy")
     assert sum(each.label == f"c{order[int(each.start + each.end) // 4]}" for each in segments) >= 225
+
+
+@pytest.mark.parametrize(
+    "setting", [{"stretch_levels": False}, {"timeline_window_seconds": 3}, {"method": "auto"}, {"folds": 3}]
+)
+def test_no_setting_changes_the_method(setting):
+    timed = [Recording(Path("a.mp4"), ("a",), intervals=(Interval(0, 1, "a"),))]
+    assert training_options(make_call("train", setting | {"backbone": "xclip"}), timed).method == "temporal"

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import actsure
-from actsure.review.items import find_items
+from actsure.review import proposals
+from actsure.review.moments import Track
 from tests.temporal.scripts import accuracy, found, near, rows, script, spans, timeline, train
 
 THREE, NEW = [script(seed) for seed in range(3)], script(9)
@@ -71,6 +72,22 @@ def test_a_far_action_is_unknown_amid_background(tmp_path):
     assert segments == near([(99, 101, "a"), (200, 210, None)], 1)
 
 
+def test_a_new_action_that_looks_like_background_is_unknown_where_it_recurs(tmp_path):
+    """It is nearer to background than to any action, and within the distances that known steps reach."""
+
+    def faint(entries, seed):
+        return rows(entries, seed) - 1.2 * np.outer([entry == "f" for entry in entries], np.eye(6)[5])
+
+    model = train(tmp_path, [script(seed, ("a", "", "b", "", "c", ""), bouts=36) for seed in range(4)], networks=False)
+    assert {*model.training.hidden} == {*"abc"}
+    assert min(each.auroc for each in model.training.hidden.values()) > 0.9
+    entries = script(9, ("a", "", "f", "", "b", "", "c", ""), bouts=64)
+    segments = found(model, tmp_path, faint(entries, 9))
+    unknown = np.array([any(a <= k + 0.5 < b and not label for a, b, label in segments) for k in range(len(entries))])
+    assert unknown[np.equal(entries, "f")].mean() > 0.5
+    assert unknown[np.not_equal(entries, "f")].mean() < 0.05
+
+
 def test_smoothing_and_shortest_segment_act(stored, tmp_path):
     array = rows([""] * 8 + ["a"] * 4 + [""] * 8 + ["b"] * 8 + [""] * 8)
 
@@ -103,9 +120,8 @@ def test_predict_and_review(stored, tmp_path):
         answers.append(((answer := model.predict(tmp_path / "clip.npy")).label, answer.unknown))
     assert answers == [("a", False), (None, False), (None, True)]
     np.save(tmp_path / "new.npy", rows(NEW, 9))
-    assert [(*item.span, *item.labels) for item in find_items(model._model, [str(tmp_path / "new.npy")])] == near(
-        spans(NEW)
-    )
+    [found] = proposals.answer(model._model, [Track(0, tmp_path / "new.npy", None, None)])
+    assert [(each.start, each.end, each.label) for each in found.segments] == near(spans(NEW))
 
 
 def test_answering_imports_no_torch(stored):
@@ -116,7 +132,3 @@ def test_answering_imports_no_torch(stored):
         b"a",
         b"False",
     ]
-
-
-def test_a_window_length_gets_the_windows_method(tmp_path):
-    assert train(tmp_path, THREE, timeline_window_seconds=2)._model.predictors[0].method == "auto"

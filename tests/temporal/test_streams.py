@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 
 import actsure
-from actsure.extractors.choice import build_extractor
-from actsure.extractors.streams.motion import Motion
+from actsure.core.recording import Recording
+from actsure.core.settings.groups import TemporalOptions
+from actsure.features.choice import build_extractor
 from actsure.features.reader import FeatureReader
-from actsure.settings import Settings
+from actsure.streams.motion import Motion
 from tests.real_weights import real_weights
 from tests.temporal.scenes import scene
 from tests.videos import write_video
@@ -33,9 +34,11 @@ def steps(frames, fps=10):
 
 
 def read(video, cache, names=("flow", "subject")):
-    settings = Settings(cache=cache, precision="float32")
+    settings = TemporalOptions(cache=cache, precision="float32")
     reader = FeatureReader([build_extractor(name, settings) for name in names], settings)
-    [windows] = reader.map_recordings(lambda _, chunks: [w for chunk in chunks for w in chunk.windows], [video])
+    [windows] = reader.map_recordings(
+        lambda _, chunks: [w for chunk in chunks for w in chunk.windows], [Recording(video)]
+    )
     return np.array([np.concatenate([window[name].rows[0] for name in reader.outputs]) for window in windows])
 
 
@@ -157,7 +160,7 @@ def test_a_backbone_cannot_be_causal(table):
 
 def test_a_feature_file_is_told_what_would_read_it(model, tmp_path):
     np.save(tmp_path / "a.npy", np.ones((4, 512)))
-    with pytest.raises(actsure.VideoError, match="Give it video, or train with --backbone xclip"):
+    with pytest.raises(actsure.VideoError, match="Give it video, or train with --method kernel"):
         model.timeline(tmp_path / "a.npy")
 
 
@@ -177,19 +180,20 @@ def test_a_wrong_stream_gets_the_right_names(table):
         actsure.train(table, streams="flwo")
 
 
-def test_a_backbone_gets_windows_unless_temporal_is_named(table, tiny_xclip):
+def test_a_backbone_is_a_stream_unless_a_method_for_clips_is_named(table, tiny_xclip):
     def made_of(**settings):
         model = actsure.train(table, backbone=tiny_xclip, folds=2, **settings)._model
-        return model.predictors[0].method, [each.kind for each in model.reader.extractors]
+        return model.options.method, [each.kind for each in model.reader.extractors]
 
-    assert made_of() == made_of(timeline_window_seconds=1) == ("auto", ["xclip"])
-    assert made_of(method="temporal", streams="flow") == ("temporal", ["flow", "xclip"])
+    assert made_of(method="kernel") == ("kernel", ["xclip"])
+    assert made_of(streams="flow", timeline_window_seconds=1) == ("temporal", ["flow", "xclip"])
 
 
 @pytest.fixture
 def colours(tmp_path, monkeypatch):
     """Still pictures, in which flow sees nothing. With `telling`, their colour is their class."""
-    monkeypatch.setattr("actsure.training.temporal.train.STREAMS", ("flow",))
+    for module in ("streams", "backbone_trial"):
+        monkeypatch.setattr(f"actsure.training.{module}.STREAMS", ("flow",))
 
     def write(telling):
         lines = ["video,start,end,label"]
@@ -205,13 +209,13 @@ def colours(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("telling", "method", "read"),
-    [(True, "auto", ["xclip"]), (True, "temporal", ["flow", "xclip"]), (False, "auto", ["flow"])],
+    [(True, "auto", ["flow", "xclip"]), (True, "temporal", ["flow", "xclip"]), (False, "auto", ["flow"])],
 )
 def test_xclip_is_used_where_appearance_decides(telling, method, read, colours, tiny_xclip, monkeypatch):
     def build(name, settings):
         return build_extractor(tiny_xclip if name == "xclip" else name, settings)
 
-    for module in ("training.temporal.train", "extractors.choice"):
+    for module in ("training.backbone_trial", "features.choice"):
         monkeypatch.setattr(f"actsure.{module}.build_extractor", build)
     model = actsure.train(colours(telling), folds=3, method=method)
     assert [each.kind for each in model._model.reader.extractors] == read

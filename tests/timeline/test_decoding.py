@@ -7,14 +7,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
 
+from actsure.backbones.extractors.plain import find_cuts
 from actsure.calibration.calibration import Calibration
 from actsure.calibration.scores import StepScores
-from actsure.datasets import Interval
-from actsure.extractors.backbone import find_cuts
+from actsure.core.recording import Interval
+from actsure.core.results import BACKGROUND
+from actsure.core.settings.groups import Smoothing
+from actsure.decoding.decoder import Decoder
 from actsure.extractors.windows import Sliding
-from actsure.results import BACKGROUND
-from actsure.settings import DecodingSettings
-from actsure.timeline.decoder import Decoder
 from actsure.training.window_labels import cells, coverage, overlap_share, time_blocks
 
 QUICK = settings(derandomize=True, deadline=None, max_examples=60)
@@ -29,7 +29,7 @@ def step_scores(probabilities, excess=-2.0, cuts=np.nan, *, window=2.0, stride=1
 
 def make_decoder(classes, *, shares=None, label_threshold=None, **chosen):
     calibration = Calibration(scales={}, threshold=0.0, class_shares=shares, label_threshold=label_threshold)
-    return Decoder("v", classes, calibration, DecodingSettings(**chosen))
+    return Decoder("v", classes, calibration, Smoothing(**chosen))
 
 
 def decode(scores, classes, edges=(), **options):

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from actsure.timeline.fixed_lag import FixedLag
-from actsure.timeline.viterbi import best_path
+from actsure.decoding.fixed_lag import FixedLag
+from actsure.decoding.viterbi import best_path
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -9,16 +9,15 @@ import av
 import numpy as np
 import pytest
 
-from actsure import recognizer
-from actsure.datasets import read_dataset
-from actsure.errors import ActsureError, VideoError
-from actsure.outputs import OutputGuard
-from actsure.results import Segment, Timeline
-from actsure.settings import DataSettings
-from actsure.timeline.footage.annotated import write_annotated
-from actsure.timeline.footage.clip_folder import ClipFolder
-from actsure.timeline.footage.lettering import Lettering
-from actsure.timeline.footage.overlay import Overlay, class_colours
+from actsure.core.errors import ActsureError, VideoError
+from actsure.core.outputs import OutputGuard
+from actsure.core.results import Segment, Timeline
+from actsure.core.settings.groups import DataSettings
+from actsure.io.formats import read_dataset
+from actsure.model import recognizer
+from actsure.report.footage.clip_folder import ClipFolder
+from actsure.report.footage.lettering import Lettering
+from actsure.report.footage.overlay import Overlay, class_colours, write_annotated
 from actsure.video import IsolatedVideo, Video, read_frames
 from tests.videos import write_video
 
@@ -223,7 +222,8 @@ def command(run, monkeypatch):
     model = SimpleNamespace(
         classes=CLASSES, timeline_many=lambda videos: [timeline(v, (0, 0.5, "dig")) for v in videos]
     )
-    monkeypatch.setattr(recognizer, "load", lambda *_, **__: model)
+    monkeypatch.setattr(recognizer, "open_model", lambda *_: model)
+    monkeypatch.setattr(recognizer, "facts_of", lambda _: {"frame_rate": None})
     monkeypatch.setattr(recognizer, "region_of", lambda _: RIGHT)
     return lambda *arguments: run("timeline", *arguments)
 

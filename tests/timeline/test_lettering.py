@@ -5,9 +5,9 @@ import shutil
 import numpy as np
 import pytest
 
-from actsure.errors import ActsureError
-from actsure.timeline.footage import fonts, lettering
-from actsure.timeline.footage.lettering import Lettering
+from actsure.core.errors import ActsureError
+from actsure.report.footage import fonts, lettering
+from actsure.report.footage.lettering import Lettering
 
 NAMES = ["marché", "бег", "理毛", "あるく", "걷기", "مشي", "הליכה", "चलना", "วิ่ง"]
 SERIF = fonts.DEFAULT_FONT.with_name("DejaVuSerif.ttf")
@@ -57,7 +57,7 @@ def test_a_character_that_no_font_has_is_told(monkeypatch, caplog):
     monkeypatch.setattr(fonts, "_installed", list)
     Lettering(["walk\u200d", "理毛"])
     [message] = caplog.messages
-    assert "'理毛'" in message and "U+6BDB" in message and "--set font=FILE" in message
+    assert "'理毛'" in message and "U+6BDB" in message and "--font FILE" in message
 
 
 def test_a_font_of_boxes_does_not_count(monkeypatch, caplog):

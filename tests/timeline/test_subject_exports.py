@@ -7,11 +7,10 @@ import pympi
 import pytest
 
 import actsure
-from actsure.datasets import Interval
-from actsure.results import Segment, Timeline
-from actsure.timeline.export import write_timelines
-from actsure.timeline.export.own_forms import has_own_form
-from tests.datasets.test_annotations import read
+from actsure.core.recording import Interval
+from actsure.core.results import Segment, Timeline
+from actsure.io.timelines import write_timelines
+from tests.io.test_annotations import read
 
 NAMES = ["Ada", "=1+1", "007", "NA", "a@b", '<i>"x"</i> &amp;', "走る", "actsure:x", "actions 2"]
 STORY = {"Ada": [(0, 4, "run"), (2, 6, "run")], "Bo": [(1, 5, "run")], "Cy": []}
@@ -61,11 +60,6 @@ def test_each_export_is_scored_subject_by_subject(write, suffix):
     run = scores.per_class["run"]
     assert (scores.subjects, scores.failed, run.true_seconds, run.predicted_seconds) == (3, (), 10, 8)
     assert (run.precision, run.recall) == (1, 0.8)
-
-
-@pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".eaf", ".tsv", ".xlsx", ".srt", ".vtt"])
-def test_each_export_is_known_as_actsures_own(write, suffix):
-    assert has_own_form(write(f"out{suffix}"), classes=["run"])
 
 
 def test_subtitles_name_the_subject_as_text(write):

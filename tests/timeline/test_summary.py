@@ -1,5 +1,5 @@
-from actsure.results import Segment, Timeline
-from actsure.timeline.summary import ActionSummary, summarise
+from actsure.core.bouts import ActionSummary, summarise
+from actsure.core.results import Segment, Timeline
 
 
 def test_overlapping_bouts_count_once_and_unknown_comes_last():

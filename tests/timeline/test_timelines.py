@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import torch
 
 import actsure
 from actsure.features.reader import ARRAY
@@ -38,24 +39,25 @@ def rounded(timeline):
 @pytest.mark.parametrize("recordings", [1, 4])
 def test_known_background_and_unknown(run, tmp_path, recordings, more):
     trained = run("train", table(tmp_path, [SCRIPT] * recordings), "--out", tmp_path / "model", *more)
-    assert (trained.code, "blocks of time" in trained.err) == (0, recordings == 1)
+    assert (trained.code, "blocks of time" in trained.out) == (0, recordings == 1)
     assert "actsure timeline" in trained.out
     recording(tmp_path / "new.npy", [("", 5), ("b", 4), ("?", 6), ("a", 7), ("", 3)], 9)
     model = actsure.load(tmp_path / "model")
     assert model.classes == ("a", "b")
     timeline = model.timeline(tmp_path / "new.npy")
-    assert [segment.label for segment in timeline] == ["b", None, "a"]
-    np.testing.assert_allclose([(s.start, s.end) for s in timeline], [(5, 9), (9, 15), (15, 22)], atol=1)
+    assert rounded(timeline) == [("b", 5, 9), (None, 9, 15), ("a", 15, 22)]
     assert model.predict(tmp_path / "new.npy").labels == ("a", "b")
     call = ["timeline", tmp_path / "new.npy", "--model", tmp_path / "model"]
     records = run(*call, "--format", "json", "--out", tmp_path / "out.srt").records
-    assert [list(record) for record in records] == [
+    assert [list(record)[:8] for record in records] == [
         ["video", "start", "end", "label", "unknown", "confidence", "novelty", "subject"]
     ] * 3
     assert [record["subject"] for record in records] == [None] * 3
     assert (tmp_path / "out.srt").read_text().count("-->") == 3
     assert "(unknown)" in run(*call).out
-    assert run("evaluate", tmp_path, "--model", tmp_path / "model", "--format", "json").records[0]["f1_50"] > 0.9
+    [scores] = run("evaluate", tmp_path, "--model", tmp_path / "model", "--format", "json").records
+    assert (scores["videos"], scores["trained_on"]["videos"]) == (0, recordings)
+    assert scores["trained_on"]["f1_50"] > 0.9
 
 
 def test_unlabelled_time_is_not_learnt(tmp_path):
@@ -98,10 +100,17 @@ def film(path, colours, seconds):
     )
 
 
-def test_timeline_of_a_video(model, tmp_path):
+class MeanColour(torch.nn.Module):
+    def forward(self, video):
+        return torch.nn.functional.pad(video.mean(dim=(3, 4)).round(decimals=1), (0, 1), value=3)
+
+
+def test_timeline_of_a_video(clips, tmp_path):
+    """A boundary is as exact as the cut that the features show, and a random X-CLIP's show none."""
+    model = actsure.train(clips, backbone="tests.timeline.test_timelines:MeanColour", crop_size=32)
     timeline = model.timeline(film(tmp_path / "a.mp4", [(200, 40, 40), (240, 240, 240), (40, 40, 200)], [20.5, 9, 10]))
     assert [segment.label for segment in timeline] == ["red", None, "blue"]
-    assert [segment.end for segment in timeline] == pytest.approx([20.5, 29.5, 39.5], abs=1.1)
+    assert [segment.end for segment in timeline] == pytest.approx([20.5, 29.5, 39.5], abs=0.8)
 
 
 def test_damaged_recording_gives_what_there_is(run, tiny_xclip, tmp_path):

@@ -4,8 +4,8 @@ import openpyxl
 import pympi
 import pytest
 
-from actsure.timeline.export import write_timelines
-from tests.datasets.test_annotations import read, spans
+from actsure.io.timelines import write_timelines
+from tests.io.test_annotations import read, spans
 from tests.timeline.test_export import timeline
 
 CODES = [

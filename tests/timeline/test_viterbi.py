@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from actsure.timeline.viterbi import Viterbi, best_path
+from actsure.decoding.viterbi import Viterbi, best_path
 
 QUICK = settings(derandomize=True, deadline=None, max_examples=150)
 

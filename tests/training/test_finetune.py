@@ -18,19 +18,25 @@ from torch import nn
 from actsure.backbones.base import Backbone, normalise
 from actsure.backbones.build import build_backbone
 from actsure.backbones.spec import BackboneSpec
-from actsure.errors import ActsureError
-from actsure.predictors.base import Task
-from actsure.predictors.methods import with_method_defaults
-from actsure.predictors.papers.network import Network
-from actsure.predictors.papers.optimising import seeded
-from actsure.settings import FinetuneSettings, Settings
-from actsure.training.finetune import check_finetune, finetune, is_main_process
-from actsure.training.finetune.learner import Learner
+from actsure.core.errors import ActsureError
+from actsure.core.recording import Recording
+from actsure.core.settings.call import Call
+from actsure.core.settings.networks import NeuralOptions
+from actsure.methods.base import Task
+from actsure.methods.optimising import seeded
+from actsure.methods.papers.finetune import check_finetune, finetune, is_main_process
+from actsure.methods.papers.finetune.learner import Learner
+from actsure.methods.papers.network import Network
+from actsure.methods.table import options_for
 from actsure.video import read_frames
 from tests.backbones.small import pixels, randomised, small_spec
 
 SPEC = BackboneSpec(family="tiny", source="", revision="", frames=4, short_side=20, crop_size=16)
 STEPS = 3  # in an epoch of twelve videos
+
+
+def options_of(method="softmax", **settings):
+    return options_for(Call(config=settings), method)
 
 
 class Tiny(Backbone):
@@ -53,12 +59,12 @@ class Run:
     """`at_step` maps a count of steps to what happens just before the next."""
 
     def __init__(self, clips, cache, at_step=None, **settings):
-        self.videos = sorted(Path(clips).glob("*/[0-3].mp4"))
+        self.videos = [Recording(path) for path in sorted(Path(clips).glob("*/[0-3].mp4"))]
         self.targets = np.eye(3, dtype=bool).repeat(4, axis=0)
         defaults = {"method": "dear", "ced_mode": "alternating", "ced_width": 4, "epochs": 3, "batch_size": 4}
         defaults |= {"finetune": True, "learning_rate": 0.05, "device": "cpu", "cache": cache}
         defaults |= {"head_boost": 1, "freeze_norms": False}
-        self.settings = with_method_defaults(Settings(**defaults | settings)).only(FinetuneSettings)
+        self.settings = options_of(**defaults | settings)
         with seeded(0):
             self.backbone, self.network = (
                 Tiny(),
@@ -243,7 +249,7 @@ def test_tsm_rates_boost_the_real_head_and_not_ced(clips, tmp_path):
 
 
 def tpn_learner(weights, **settings):
-    spec, settings = small_spec("tpn"), with_method_defaults(Settings(finetune=True, **settings))
+    spec, settings = small_spec("tpn"), options_of(finetune=True, **settings)
     backbone = randomised(build_backbone(spec))
     network = Network(Task(classes=("a", "b", "c"), inputs=("tiny/frames",), width=backbone.width), settings)
     return Learner(backbone, network, 3, spec.model_copy(update={"weights": weights}), settings, torch.float32).train()
@@ -293,7 +299,7 @@ def test_head_boost_speeds_up_what_starts_at_random(weights, path, neck):
 @pytest.mark.parametrize("setting", ["freeze_norms", "freeze_stages"])
 def test_random_weights_cannot_be_frozen(setting):
     with pytest.raises(ActsureError, match=f"Leave out.*{setting}"):
-        check_finetune(small_spec("i3d"), Settings(**{setting: 1}))
+        check_finetune(small_spec("i3d"), NeuralOptions(**{setting: 1}))
 
 
 def test_an_impossible_setting_is_refused_before_any_video_is_opened(run, clips, tiny_xclip, tmp_path):
@@ -320,7 +326,8 @@ def test_xclip_from_the_command_line(run, clips, tiny_xclip, tmp_path):
     trained = run(*command, "--method", "dear", "--set", "epochs=6", "--set", "learning_rate=0.02")
     assert trained.code == 0 and "Epoch 6 of 6: loss" in trained.err
     assert not list((tmp_path / "checkpoints").iterdir())
-    assert run("evaluate", clips, "--model", tmp_path / "model", "--format", "json").records[0]["accuracy"] == 1
+    [scores] = run("evaluate", clips, "--model", tmp_path / "model", "--format", "json").records
+    assert scores["trained_on"]["accuracy"] == 1
 
 
 def _script(clips, cache, kill_at=None):

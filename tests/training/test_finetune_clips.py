@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import torch
 
-from actsure.settings import Settings
-from actsure.training.finetune.augmentation import augment, multiscale_box, recolour, resized_box
-from actsure.training.finetune.clips import epoch_order, random_seconds
+from actsure.core.settings.networks import NeuralOptions
+from actsure.methods.papers.finetune.augmentation import augment, multiscale_box, recolour, resized_box
+from actsure.methods.papers.finetune.clips import epoch_order, random_seconds
 
 
 @pytest.fixture
@@ -13,17 +13,17 @@ def rng():
 
 
 def test_strided_windows_start_anywhere_they_fit_and_wrap_in_short_videos(rng):
-    settings = Settings(frame_stride=2)
+    settings = NeuralOptions(frame_stride=2)
     windows = {tuple((10 * random_seconds(1.0, 10, 4, settings, rng)[0]).astype(int)) for _ in range(50)}
     assert windows == {(0, 2, 4, 6), (1, 3, 5, 7), (2, 4, 6, 8)}
     assert random_seconds(0.5, 10, 4, settings, rng)[0] == pytest.approx([0.05, 0.25, 0.45, 0.15])
 
 
 def test_without_a_stride_each_part_of_a_window_gives_one_frame(rng):
-    short = np.concatenate([random_seconds(4.0, 10, 4, Settings(), rng) for _ in range(200)])
+    short = np.concatenate([random_seconds(4.0, 10, 4, NeuralOptions(), rng) for _ in range(200)])
     assert (short.astype(int) == [0, 1, 2, 3]).all()
     assert np.ptp(short, axis=0).min() > 0.9
-    long = np.concatenate([random_seconds(100.0, 10, 4, Settings(window_seconds=2), rng) for _ in range(200)])
+    long = np.concatenate([random_seconds(100.0, 10, 4, NeuralOptions(window_seconds=2), rng) for _ in range(200)])
     assert 1 < np.ptp(long, axis=1).min() < np.ptp(long, axis=1).max() < 2
     assert 0 <= long.min() < 5
     assert 95 < long.max() <= 100
@@ -59,7 +59,7 @@ def test_resized_crops_cover_their_range_and_stay_inside(rng):
 @pytest.mark.parametrize(("flip", "share"), [(False, 0), (True, 0.5)])
 def test_flip_mirrors_left_and_right_and_nothing_else(rng, flip, share):
     frames = rng.integers(256, size=(3, 16, 16, 3), dtype=np.uint8)
-    settings = Settings(augmentation="multiscale-crop", crop_scales=(1,), flip=flip)
+    settings = NeuralOptions(augmentation="multiscale-crop", crop_scales=(1,), flip=flip)
     clips = [augment(frames, 16, settings, rng).numpy() for _ in range(200)]
     mirrored = [clip for clip in clips if not np.array_equal(clip, frames)]
     assert all(np.array_equal(clip, frames[:, :, ::-1]) for clip in mirrored)
@@ -68,7 +68,9 @@ def test_flip_mirrors_left_and_right_and_nothing_else(rng, flip, share):
 
 def test_all_frames_of_a_clip_change_alike(rng):
     still = rng.integers(256, size=(1, 48, 64, 3), dtype=np.uint8).repeat(3, axis=0)
-    jittered, plain = (augment(still, 20, Settings(colour_jitter=on), np.random.default_rng(1)) for on in (True, False))
+    jittered, plain = (
+        augment(still, 20, NeuralOptions(colour_jitter=on), np.random.default_rng(1)) for on in (True, False)
+    )
     assert (jittered == jittered[0]).all()
     assert not torch.equal(jittered, plain)
 

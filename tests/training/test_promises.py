@@ -2,18 +2,16 @@
 
 import csv
 import io
-from functools import partial
 
 import numpy as np
 import pytest
 
 import actsure
+from actsure.core.settings.groups import KernelOptions
 from actsure.features.reader import ARRAY
 from actsure.features.series import Series
-from actsure.predictors.base import Samples, Task
-from actsure.predictors.methods import build_classifier
-from actsure.settings import HoldoutSettings, Settings
-from actsure.training.fitting import Fitting, fit
+from actsure.methods.base import Samples, Task
+from actsure.training.fitting import Fitting, clip_splits, fit
 
 WIDTH, SPANS = 24, np.arange(4)[:, None] + [0.0, 1.0]
 
@@ -30,8 +28,8 @@ def people(rng, centres, count, clips, spread=0.4):
 
 def trained(samples, method="auto", **rates):
     task = Task(classes=tuple("abc"), inputs=(ARRAY,), width=WIDTH)
-    fitting = Fitting(method, partial(build_classifier, method, settings=Settings()), HoldoutSettings(**rates))
-    return fit(task, samples, fitting).predictors[0]
+    fitting = Fitting(KernelOptions(method=method, **rates))
+    return fit(task, samples, fitting, clip_splits(samples, fitting)).predictors[0]
 
 
 @pytest.mark.parametrize(("count", "clips", "least"), [(2, 12, 0), (3, 12, 0.05), (7, 4, 0.07), (12, 2, 0.07)])

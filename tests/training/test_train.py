@@ -8,7 +8,7 @@ import actsure
 from actsure import ActsureError
 from actsure.extractors.base import LABELS
 from actsure.features.series import Series
-from actsure.training.name_check import names_fit
+from actsure.training.checks import names_fit
 
 
 @pytest.fixture
@@ -100,7 +100,7 @@ def test_a_stop_while_replacing_leaves_the_old_model_or_the_new(data, model, mon
     replace, calls = Path.replace, []
 
     def interrupted(self, target):
-        calls.append(target)
+        calls.extend([target] * (target.parent == model))
         if len(calls) >= stop_at:
             raise KeyboardInterrupt
         return replace(self, target)
@@ -146,7 +146,9 @@ def test_damaged_or_newer_model_is_refused(model, change, message):
 
 
 def test_trained_settings_cannot_be_changed_in_silence(model):
-    with pytest.raises(ActsureError, match=r"trained with reject_rate = 0\.05"):
+    with pytest.raises(ActsureError, match="trained with window_seconds = 10"):
+        actsure.load(model, window_seconds=5)
+    with pytest.raises(ActsureError, match="load has no setting reject_rate, which is for train, compare and review"):
         actsure.load(model, reject_rate=0.5)
 
 

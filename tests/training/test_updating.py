@@ -62,12 +62,12 @@ def test_the_threshold_of_timelines_is_refitted_too(model, filmed):
 
 @pytest.mark.parametrize("method", ["linear", "softmax"])
 def test_any_method_is_refitted_and_the_rates_may_change(write_sequences, filmed, tmp_path, method):
-    chosen = {"method": method, "threshold_from": "training", "epochs": 2}
+    chosen = {"method": method, "threshold_from": "training"} | ({"epochs": 2} if method == "softmax" else {})
     actsure.train(filmed("old", "abc", 10, 0), out=tmp_path / "model", **chosen)
     new = filmed("new", "abc", 13, 1, tint=1)
     actsure.train(new, from_model=tmp_path / "model", out=tmp_path / "model", overwrite=True, reject_rate=0.21)
-    assert actsure.load(tmp_path / "model", reject_rate=0.21).training.reject_rate == 0.21
-    assert actsure.evaluate(tmp_path / "model", new).known_rejected == 8 / 39
+    assert actsure.load(tmp_path / "model").training.reject_rate == 0.21
+    assert actsure.evaluate(tmp_path / "model", new).trained_on.known_rejected == 8 / 39
 
 
 def test_a_model_of_the_first_format_is_refitted(tmp_path):
@@ -82,7 +82,7 @@ def test_a_model_of_the_first_format_is_refitted(tmp_path):
     )
     actsure.train(table, from_model=old, out=tmp_path / "model")
     assert actsure.evaluate(old, table).known_rejected > 0.8
-    assert actsure.evaluate(tmp_path / "model", table).known_rejected < 0.25
+    assert actsure.evaluate(tmp_path / "model", table).trained_on.known_rejected < 0.25
 
 
 def test_few_clips_or_missing_classes_are_told(model, filmed, caplog):

@@ -4,17 +4,17 @@ import numpy as np
 import pytest
 
 import actsure
-from actsure.predictors.auto import Auto
+from actsure.methods.clips.kernel import Kernel
 
 
 def test_windows_are_fitted_on_excerpts_alone_in_two_folds(write_sequences, tmp_path, monkeypatch):
-    fit, rows = Auto.fit, []
+    fit, rows = Kernel.fit, []
 
     def counting(self, samples):
         rows.append(sum(len(series.rows) for series in self.task.main(samples.features)))
         fit(self, samples)
 
-    monkeypatch.setattr(Auto, "fit", counting)
+    monkeypatch.setattr(Kernel, "fit", counting)
     actsure.train(write_sequences(tmp_path, groups=10, per_group=2, steps=16))
     assert rows == [48 * 16] * 5 + [60 * 16] + [36 * 16] * 2 + [30, 30, 60]  # two more for the learning curve
 

@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import pytest
 
-from actsure.errors import VideoError
+from actsure.core.errors import VideoError
 from actsure.video import Video, isolated, open_isolated
 from tests.videos import write_video
 

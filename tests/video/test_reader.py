@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from actsure.errors import ActsureError, VideoError
+from actsure.core.errors import ActsureError, VideoError
 from actsure.video import Video, container, decoding, read_frames
 from actsure.video import frame_index as timeline
 from tests.video.pattern import colour_error, count_skipping_as_plain, encode, numbers, picture

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from actsure.errors import VideoError
+from actsure.core.errors import VideoError
 from actsure.video import Video
 from tests.shared import SHARED, shared
 from tests.video.pattern import COLOURS, cells, colour_error, count_skipping_as_plain, numbers

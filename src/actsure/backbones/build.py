@@ -3,21 +3,20 @@
 import torch
 
 from actsure.backbones import hub
-from actsure.backbones.base import Backbone, State
-from actsure.backbones.families import FAMILIES
+from actsure.backbones.base import Backbone, State, families
 from actsure.backbones.own import build_own
 from actsure.backbones.spec import OWN, BackboneSpec
+from actsure.core.errors import ActsureError, not_one_of
 from actsure.engines.hardware import is_out_of_memory
-from actsure.errors import ActsureError, not_one_of
 
 
 def build_backbone(spec: BackboneSpec, state: State | None = None) -> Backbone:
     """In float32 and eval mode, on the CPU. With `state`, a fine-tuned backbone's own, no file is read."""
     if spec.family == OWN:
         return build_own(spec, state)
-    if spec.family not in FAMILIES:
-        raise not_one_of("backbone", spec.family, FAMILIES)
-    family = FAMILIES[spec.family]
+    if spec.family not in families():
+        raise not_one_of("backbone", spec.family, families())
+    family = families()[spec.family]
     origin = spec.source if state is None else "The model's folder"
     try:
         with torch.device("meta"):  # draws no random number, and fills no memory twice

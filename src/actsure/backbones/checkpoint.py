@@ -9,8 +9,8 @@ from torch import Tensor
 from actsure.backbones.base import Backbone, State
 from actsure.backbones.safe_pickle import load_tensors
 from actsure.backbones.spec import BackboneSpec
-from actsure.errors import ActsureError
-from actsure.files import content_hash
+from actsure.core.errors import ActsureError
+from actsure.core.files import content_hash
 
 Layout = Literal["mmaction2", "pytorchvideo"]
 

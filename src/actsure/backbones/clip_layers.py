@@ -9,8 +9,8 @@ from torch import Tensor, nn
 
 from actsure.backbones import hub
 from actsure.backbones.spec import BackboneSpec
+from actsure.core.errors import ActsureError
 from actsure.engines.fast_linear import as_linear
-from actsure.errors import ActsureError
 
 M = TypeVar("M", bound=nn.Module)
 

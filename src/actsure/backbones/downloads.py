@@ -4,7 +4,7 @@ import errno
 import re
 from pathlib import Path
 
-from actsure.errors import ActsureError
+from actsure.core.errors import ActsureError
 
 
 def is_downloaded(source: str, revision: str, name: str) -> bool:

@@ -1,4 +1,4 @@
-"""The table of backbones. Each row repeats its pinned model's sizes, so that naming it needs no download."""
+"""The built-in backbones. Each repeats its pinned model's sizes, so that naming it needs no download."""
 
 from functools import partial
 
@@ -78,44 +78,40 @@ _residual = partial(
     source="microsoft/resnet-50",
     revision="34c2154c194f829b11125337b98c8f5f9965ff19",
     config=_RESNET,
+    is_residual=True,
 )
 
-RESIDUAL = {
-    "resnet": _residual(ResNet, preprocessing=_BICUBIC),
-    "i3d": _residual(I3d, frames=32),
-    "tsm": _residual(partial(ResNet, shift=True)),
-    "slowfast": _residual(SlowFast, frames=32),
-    "tpn": _residual(Tpn),
-    "resnet3d": _residual(partial(ResNet, inflation=SLOW)),
-}
-FAMILIES = {
-    "xclip": Family(
-        *(XClip, read_xclip, "microsoft/xclip-base-patch32", "a2e27a78a2b5d802e894b8a1ef14f3a8ce490963", _XCLIP),
-        short_side=224,
-        knows_actions=True,
+RESNET = _residual(ResNet, preprocessing=_BICUBIC)
+I3D = _residual(I3d, frames=32)
+TSM = _residual(partial(ResNet, shift=True))
+SLOWFAST = _residual(SlowFast, frames=32)
+TPN = _residual(Tpn)
+RESNET3D = _residual(partial(ResNet, inflation=SLOW))
+XCLIP = Family(
+    *(XClip, read_xclip, "microsoft/xclip-base-patch32", "a2e27a78a2b5d802e894b8a1ef14f3a8ce490963", _XCLIP),
+    short_side=224,
+    knows_actions=True,
+)
+VJEPA2 = Family(
+    *(VJepa2, read_vjepa2, "facebook/vjepa2-vitl-fpc64-256", "b3c1679b7c34d3255ef3547f27c7b226aefab26f", _VJEPA2),
+    short_side=292,
+    crop_size=256,
+    knows_actions=True,
+)
+SIGLIP2 = Family(
+    *(
+        Siglip2,
+        read_siglip2,
+        "google/siglip2-base-patch16-224",
+        "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+        _SIGLIP2,
     ),
-    "vjepa2": Family(
-        *(VJepa2, read_vjepa2, "facebook/vjepa2-vitl-fpc64-256", "b3c1679b7c34d3255ef3547f27c7b226aefab26f", _VJEPA2),
-        short_side=292,
-        crop_size=256,
-        knows_actions=True,
-    ),
-    "siglip2": Family(
-        *(
-            Siglip2,
-            read_siglip2,
-            "google/siglip2-base-patch16-224",
-            "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
-            _SIGLIP2,
-        ),
-        frames=2,
-        short_side=224,
-        preprocessing=Preprocessing(mean=(0.5,) * 3, std=(0.5,) * 3, squash=True),
-        knows_actions=True,
-    ),
-    "dinov2": Family(
-        *(Dinov2, read_dinov2, "facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056", _DINOV2),
-        preprocessing=_BICUBIC,
-    ),
-    **RESIDUAL,
-}
+    frames=2,
+    short_side=224,
+    preprocessing=Preprocessing(mean=(0.5,) * 3, std=(0.5,) * 3, squash=True),
+    knows_actions=True,
+)
+DINOV2 = Family(
+    *(Dinov2, read_dinov2, "facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056", _DINOV2),
+    preprocessing=_BICUBIC,
+)

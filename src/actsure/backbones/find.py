@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from actsure.backbones import checkpoint, hub
-from actsure.backbones.base import Family
-from actsure.backbones.families import DEPTHS, FAMILIES, RESIDUAL
+from actsure.backbones.base import Family, families, residual_names
+from actsure.backbones.families import DEPTHS
 from actsure.backbones.own import pin_own
 from actsure.backbones.preprocessing import with_own_preprocessing
 from actsure.backbones.resnets import SLOWFAST_RATIO
 from actsure.backbones.spec import IMAGENET, OWN, BackboneSpec
-from actsure.errors import ActsureError, not_one_of
-from actsure.files import content_hash
-from actsure.own_code import names_code
-from actsure.settings import FeatureSettings
+from actsure.core.errors import ActsureError, not_one_of
+from actsure.core.files import content_hash
+from actsure.core.own_code import names_code
+from actsure.core.settings.groups import FeatureSettings
 
 # The families that a hub name or a folder can hold, by config.json's model_type.
 _HUB_FAMILIES = {"xclip": "xclip", "vjepa2": "vjepa2", "siglip": "siglip2", "dinov2": "dinov2", "resnet": "resnet"}
@@ -32,27 +32,27 @@ _ACTIVATIONS = {"resnet": "relu", "dinov2": "gelu"}
 
 def find_backbone(settings: FeatureSettings) -> BackboneSpec:
     """Pin down all that decides the features. A family's name at its own depth needs no file and no network."""
-    pinned = {FAMILIES[family].source: family for family in _HUB_FAMILIES.values()}
+    pinned = {families()[family].source: family for family in _HUB_FAMILIES.values()}
     name = pinned.get(settings.backbone, settings.backbone)
-    if name in RESIDUAL:
+    if name in residual_names():
         spec = _residual(name, settings)
     else:
-        spec = _pinned(name) if name in FAMILIES else _from_code(name, settings.seed) or _from_hub(name)
+        spec = _pinned(name) if name in families() else _from_code(name, settings.seed) or _from_hub(name)
         if settings.weights != "hub" or (settings.depth is not None and spec.family not in _TRANSFORMERS):
             raise ActsureError(
                 f"The backbone {name} has its own weights and depth. Leave those two settings out, "
-                f"or choose --backbone from: {', '.join(RESIDUAL)}."
+                f"or choose --backbone from: {', '.join(residual_names())}."
             )
     spec = _sized(_cut_short(spec, settings.depth) if spec.family in _TRANSFORMERS else spec, settings)
     if spec.family == OWN:
         return pin_own(spec)
-    if not FAMILIES[spec.family].knows_actions and spec.weights in ("hub", "random"):
+    if not families()[spec.family].knows_actions and spec.weights in ("hub", "random"):
         _warn_untrained(spec.family, spec.source)
     return spec
 
 
 def _pinned(name: str) -> BackboneSpec:
-    family = FAMILIES[name]
+    family = families()[name]
     return BackboneSpec(
         family=name,
         source=family.source,
@@ -100,7 +100,7 @@ def _residual(name: str, settings: FeatureSettings) -> BackboneSpec:
 def _from_code(name: str, seed: int) -> BackboneSpec | None:
     if not names_code(name) or Path(name).exists():
         return None
-    sizes = {"frames": Family.frames, "short_side": Family.short_side, "crop_size": Family.crop_size}
+    sizes: dict[str, Any] = {"frames": Family.frames, "short_side": Family.short_side, "crop_size": Family.crop_size}
     return BackboneSpec(family=OWN, source=name, revision="", weights="own", seed=seed, **sizes)
 
 
@@ -110,7 +110,7 @@ def _from_hub(name: str) -> BackboneSpec:
     elif Path(name).is_file():
         raise ActsureError(f"{name} is a file. Give --backbone the network's name, and --set weights={name}.")
     elif name.count("/") != 1:
-        raise not_one_of("backbone", name, [*FAMILIES, "a hub name", "a folder", "package.module:Name"])
+        raise not_one_of("backbone", name, [*families(), "a hub name", "a folder", "package.module:Name"])
     revision = hub.current_revision(name)
     config = hub.read_config(name, revision)
     if (kind := config.get("model_type")) not in _HUB_FAMILIES:
@@ -122,7 +122,7 @@ def _from_hub(name: str) -> BackboneSpec:
     if unusual:
         raise ActsureError(f"{name} is a variant of {family} ({unusual[0]}) that cannot be built. Use a standard one.")
     try:
-        sizes = _pick(config, FAMILIES[family].config, has_defaults=family in _TRANSFORMERS)
+        sizes = _pick(config, families()[family].config, has_defaults=family in _TRANSFORMERS)
     except (KeyError, TypeError) as error:
         raise ActsureError(f"The config.json of {name} lacks a size ({error}). Fetch it again.") from None
     spec = _pinned(family).model_copy(update={"source": name, "revision": revision, "config": sizes})
@@ -163,7 +163,7 @@ def _sized(spec: BackboneSpec, settings: FeatureSettings) -> BackboneSpec:
     usual = min(crop_size, _VJEPA2_CROP) if spec.family == "vjepa2" else crop_size
     short_side = settings.short_side or round((settings.crop_size or usual) * short_side / crop_size)
     crop_size = settings.crop_size or min(usual, short_side)
-    if spec.family in RESIDUAL and crop_size < 32:
+    if spec.family in residual_names() and crop_size < 32:
         raise ActsureError(f"{spec.family} halves its input five times. Set short_side and crop_size to 32 or more.")
     if crop_size > short_side:
         raise ActsureError(f"A crop_size of {crop_size} does not fit a short_side of {short_side}. Raise short_side.")
@@ -173,7 +173,9 @@ def _sized(spec: BackboneSpec, settings: FeatureSettings) -> BackboneSpec:
 @cache  # once, however many models a run trains
 def _warn_untrained(family: str, source: str) -> None:
     origin = f"come from images ({source})" if source else "are random"
-    remedy = "Train it with --finetune" + (", or set weights to a Kinetics checkpoint" if family in RESIDUAL else "")
+    remedy = "Train it with --finetune" + (
+        ", or set weights to a Kinetics checkpoint" if family in residual_names() else ""
+    )
     logging.getLogger(__name__).warning(
         "The backbone %s has had no video training: its weights %s. %s.", family, origin, remedy
     )

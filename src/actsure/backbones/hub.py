@@ -13,8 +13,8 @@ from torch import Tensor
 from actsure.backbones.downloads import download, is_downloaded
 from actsure.backbones.safe_pickle import load_tensors
 from actsure.backbones.spec import BackboneSpec
-from actsure.errors import ActsureError
-from actsure.files import content_hash
+from actsure.core.errors import ActsureError
+from actsure.core.files import content_hash
 
 WEIGHTS = "model.safetensors"
 # What transformers saves, in order of preference. An index names the shards of a model that is saved in several.
@@ -77,6 +77,8 @@ def find(source: str, revision: str | None, name: str) -> Path | None:
 
 def weight_files(source: str, revision: str | None) -> list[Path]:
     path = next(filter(None, (find(source, revision, name) for name in _WEIGHT_FILES)), None)
+    if is_folder(source) and not Path(source).is_dir():
+        raise ActsureError(f"The backbone's folder is not at {source}. Put it, or a link to it, there.")
     if path is None:
         raise ActsureError(f"The weights of {source} are missing. It must hold one of: {', '.join(_WEIGHT_FILES)}.")
     if path.suffix != ".json":

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 
 from actsure.backbones.base import Backbone, State
 from actsure.backbones.spec import BackboneSpec
-from actsure.errors import ActsureError
-from actsure.own_code import GUIDE, described, import_class
+from actsure.core.errors import ActsureError
+from actsure.core.own_code import GUIDE, described, import_class
 
 _PROBE_VALUES = 8
 _PROBE_TOLERANCE = 0.01  # of the largest value: room for another processor's rounding

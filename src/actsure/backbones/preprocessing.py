@@ -4,7 +4,7 @@ from typing import Any
 
 from actsure.backbones import hub
 from actsure.backbones.spec import BackboneSpec, Preprocessing
-from actsure.errors import ActsureError
+from actsure.core.errors import ActsureError
 
 FILES = ("video_preprocessor_config.json", "preprocessor_config.json")
 _INTERPOLATIONS = {2: "bilinear", 3: "bicubic"}  # by Pillow's numbers
@@ -22,7 +22,7 @@ def with_own_preprocessing(spec: BackboneSpec) -> BackboneSpec:
         own = _levels(config, spec.preprocessing) | {"squash": squash}
         if "resample" in config:
             own["interpolation"] = _INTERPOLATIONS.get(config["resample"], config["resample"])
-        preprocessing = Preprocessing(**spec.preprocessing.model_dump() | own)
+        preprocessing = Preprocessing.model_validate(spec.preprocessing.model_dump() | own)
     except (KeyError, TypeError, ValueError, ZeroDivisionError) as error:
         cause = " ".join(str(error).split())[:200]
         raise ActsureError(

@@ -22,7 +22,7 @@ class EarlyStages(nn.Module):
         with torch.device("meta"):
             self.path = path = Pathway(_CONFIG)
         weights = hub.read_weights(SOURCE, REVISION)
-        state = {name: weights[_timm_name(name)] for name in path.state_dict()}
+        state = {name: weights[timm_name(name)] for name in path.state_dict()}
         path.load_state_dict({name: x[:, :, None] if x.dim() == 4 else x for name, x in state.items()}, assign=True)
         for unit in [module for module in self.eval().modules() if isinstance(module, Unit)]:
             unit.fold()
@@ -41,7 +41,7 @@ def load_early_stages(hardware: Hardware) -> Network:
     return lambda pixels: {name: x.float().cpu().numpy() for name, x in stages(pixels).items()}
 
 
-def _timm_name(name: str) -> str:
+def timm_name(name: str) -> str:
     name = re.sub(r"stem\.0\.(conv|bn)", r"\g<1>1", name)
     name = re.sub(r"stages\.(\d)", lambda stage: f"layer{int(stage[1]) + 1}", name)
     name = re.sub(r"units\.(\d)\.(conv|bn)", lambda unit: f"{unit[2]}{int(unit[1]) + 1}", name)

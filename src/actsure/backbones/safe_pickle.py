@@ -6,7 +6,6 @@ items, such as a defaultdict, and `get_unsafe_globals_in_checkpoint` cannot list
 from before torch 1.6. tests/backbones/test_checkpoint.py loads both kinds.
 """
 
-import pickle
 import tarfile
 from collections import OrderedDict
 from pathlib import Path
@@ -15,26 +14,14 @@ from typing import IO, Any
 
 import torch
 
-from actsure.errors import ActsureError
+from actsure.core.errors import ActsureError
+from actsure.core.unpickling import SafeUnpickler
 
 _GIVE_A_CHECKPOINT = "Give a whole .pth or .pyth checkpoint of MMAction2, DEAR or PyTorchVideo."
 
 
-class _Inert:
-    """Stands for any class, function or object that is not part of a tensor. It takes anything and keeps nothing."""
-
-    def __init__(self, *args: object, **kwargs: object) -> None:
-        pass
-
-    def __call__(self, *args: object) -> "_Inert":
-        return self
-
-    __setstate__ = __setitem__ = append = extend = add = __call__
-
-
-class _Unpickler(pickle.Unpickler):
+class _Unpickler(SafeUnpickler):
     def find_class(self, module: str, name: str) -> Any:
-        # Functions are made anew, because a pickle can set attributes on whatever it is handed.
         match module, name:
             case "collections", "OrderedDict":
                 return OrderedDict
@@ -44,7 +31,7 @@ class _Unpickler(pickle.Unpickler):
                 )
             case "torch._utils", "_rebuild_parameter":
                 return lambda tensor, *_: tensor
-        return _Inert
+        return super().find_class(module, name)
 
 
 def _load(file: IO[bytes], **options: Any) -> Any:

@@ -11,9 +11,9 @@ from torch import Tensor
 from actsure.backbones import hub
 from actsure.backbones.base import Backbone, State, normalise
 from actsure.backbones.spec import BackboneSpec
+from actsure.core.progress import track
 from actsure.engines.fast_linear import speed_up
 from actsure.engines.hardware import Hardware
-from actsure.progress import track
 
 _TEXT_BATCH = 16
 

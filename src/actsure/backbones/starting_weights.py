@@ -10,7 +10,7 @@ from actsure.backbones import checkpoint, hub
 from actsure.backbones.base import Backbone, State
 from actsure.backbones.residual import Block
 from actsure.backbones.spec import BackboneSpec
-from actsure.errors import ActsureError
+from actsure.core.errors import ActsureError
 
 
 def read_residual(spec: BackboneSpec, network: Backbone) -> State:

@@ -3,10 +3,9 @@
 from torch import Tensor
 
 from actsure.backbones import hub
-from actsure.backbones.base import Backbone, State, normalise
-from actsure.backbones.pooling import pool_by_motion
+from actsure.backbones.base import Backbone, State, normalise, pool_by_motion
 from actsure.backbones.spec import BackboneSpec
-from actsure.errors import ActsureError
+from actsure.core.errors import ActsureError
 
 
 class VJepa2(Backbone):

@@ -9,9 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from actsure.backbones import hub
-from actsure.backbones.base import Backbone, State, normalise
+from actsure.backbones.base import Backbone, State, normalise, pool_by_motion
 from actsure.backbones.clip_layers import Attention, Layer, Stack, fuse_layers, table
-from actsure.backbones.pooling import pool_by_motion
 from actsure.backbones.spec import BackboneSpec
 from actsure.engines.fast_linear import as_linear
 

@@ -35,11 +35,11 @@ class Dynamics(_Stored):
 
 
 class Calibration(_Stored):
-    temperature: float = Field(1.0, gt=0)
+    temperature: float = Field(default=1.0, gt=0)
     label_threshold: float | None = None  # with several labels a video, the probability that names a class
     scales: dict[str, Scale]
     threshold: float | None = None  # None: never unknown
-    novelty_spread: float = Field(1.0, gt=0)
+    novelty_spread: float = Field(default=1.0, gt=0)
     class_shares: tuple[float, ...] | None = None
     foreign_faults: tuple[str, ...] = ()  # faults of the picture that make it unknown, whatever else is found
     dynamics: Dynamics | None = None  # None: every change in a timeline costs the same

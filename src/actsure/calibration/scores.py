@@ -1,4 +1,4 @@
-"""What a classifier says, before and after calibration."""
+"""What a method says, before and after calibration."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,7 +12,18 @@ class RawScores:
     logits: np.ndarray  # (samples, classes)
     novelty: dict[str, np.ndarray]  # named scores, (samples,) each: higher is less familiar
     epistemic: np.ndarray | None = None  # (samples,), in nats
-    member_outputs: dict[str, np.ndarray] = field(default_factory=dict)  # what these were combined from, by sample
+    member_outputs: dict[str, np.ndarray] = field(default_factory=dict)  # their parts: (samples, ..., classes)
+
+    def __len__(self) -> int:
+        return len(self.logits)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "RawScores":
+        return RawScores(
+            self.logits[rows],
+            {name: each[rows] for name, each in self.novelty.items()},
+            None if self.epistemic is None else self.epistemic[rows],
+            {name: each[rows] for name, each in self.member_outputs.items()},
+        )
 
     @staticmethod
     def join(batches: Sequence["RawScores"]) -> "RawScores":

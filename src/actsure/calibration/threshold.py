@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from actsure.calibration.scores import CalibratedScores
+
 # The share of scores that counts as their upper tail. At the reject rate itself too few would show how they cluster.
 _TAIL = 0.2
 
@@ -63,3 +65,35 @@ def percentile_threshold(scores: np.ndarray, reject_rate: float) -> float | None
     """DEAR's: the score at position floor((1 - rate) n), counted from 0."""
     position = math.floor(round(len(scores) * (1 - reject_rate), 9))
     return float(np.sort(scores)[position]) if position < len(scores) else None
+
+
+# However few errors there are, an answer that is likelier wrong than right is not sure.
+_LEAST_CERTAINTY = 0.5
+_ROUNDING = 1e-9
+_SELECTION = 0.5  # further wrong groups that are allowed for, each time the share of sure answers falls by a factor e
+
+
+def sure_threshold(
+    held_out: CalibratedScores, targets: np.ndarray, groups: np.ndarray, error_rate: float
+) -> float | None:
+    """The lowest at which (errors + kc + sqrt(c errors)) / (answers + kc) <= `error_rate`, for the design effect c.
+
+    So it allows for k more groups that are wrong, and for one standard deviation more errors. With k = 1 that is
+    conformal selection (Jin and Candès, 2023), whose mean counts a model that marks nothing as never wrong. A poor
+    model marks something only by a lucky run among its best answers, so k grows as their share falls, and the
+    calibrated probabilities must expect as few errors too.
+
+    It is 1 where no level passes, and None where even no error would not do.
+    """
+    certainty, is_wrong = held_out.certainty, (held_out.chosen != targets).any(axis=1)
+    effect = design_effect(-certainty, groups)
+    if effect / (len(targets) + effect) > error_rate + _ROUNDING:
+        return None
+    named = np.flatnonzero(~held_out.unknown & (certainty > _LEAST_CERTAINTY))
+    named = named[np.argsort(-certainty[named], kind="stable")]
+    levels, errors, answers = certainty[named], np.cumsum(is_wrong[named]), np.arange(1, len(named) + 1)
+    further = effect * (1 + _SELECTION * np.log((~held_out.unknown).sum() / answers))
+    counted = (errors + further + np.sqrt(effect * errors)) / (answers + further)
+    bounds = np.maximum(counted, np.cumsum(1 - levels) / answers)
+    allowed = levels[(bounds <= error_rate + _ROUNDING) & (np.diff(levels, append=0) < 0)]  # equal ones stay together
+    return float(np.nextafter(allowed[-1], 0)) if len(allowed) else 1.0

@@ -1,14 +1,16 @@
 """The command line. Exit 0: done; 1: some inputs failed; 2: the call or its data cannot be used."""
 
+import glob
 import io
 import logging
+import os
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from actsure.cli.commands import app
+from actsure.cli.app import make_app
 from actsure.cli.reporting import Reporter
-from actsure.errors import ActsureError, missing_package
+from actsure.core.errors import ActsureError, missing_package
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
@@ -19,7 +21,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     log.addHandler(reporter)
     code: str | int | None = 0
     try:
-        app(arguments, prog_name="actsure")
+        words = _typed_arguments() if arguments is None else arguments
+        make_app(words)(words, prog_name="actsure")
     except SystemExit as stop:
         code = stop.code or int(reporter.failed)
     except ActsureError as error:
@@ -36,3 +39,14 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     finally:
         log.removeHandler(reporter)
     sys.exit(code)
+
+
+def _typed_arguments() -> list[str]:
+    """Windows' shells leave ~ and * to the program. Typer would expand $NAME and %NAME% too, even in a password."""
+    if sys.platform != "win32":
+        return sys.argv[1:]
+    words = []
+    for word in map(os.path.expanduser, sys.argv[1:]):
+        pattern = word.replace("[", "[[]")  # a file's name may hold brackets there, but no * or ?
+        words += sorted(glob.glob(pattern, recursive=True)) or [word]  # noqa: PTH207
+    return words

@@ -1,72 +1,41 @@
-"""The commands. Each imports its work when it runs, so that --help stays quick.
-
-Flags that are settings reach the work through `given_settings`, not by name.
-"""
+"""The commands. Each imports its work when it runs, so that --help stays quick."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from actsure.cli import options as o
-from actsure.cli.export import export
-from actsure.cli.guard import guard_outputs
-from actsure.cli.options import Format, given_settings, split_names
-from actsure.cli.search import search
-from actsure.cli.serve import serve_model
-from actsure.cli.summary import summary
-from actsure.cli.watch import watch
+from actsure.cli.options import Format, guard_outputs, split_names
 
-# Help is plain text, since rich doubles the time of --help.
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+if TYPE_CHECKING:
+    from actsure.core.settings.call import Call
+
+_UNSCORED = {"unannotated": "background"}  # a command that neither learns nor scores that time need not ask about it
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
-
-        print(f"actsure {version('actsure')}")
-        raise typer.Exit
-
-
-@app.callback()
-def _about(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
-    ] = False,
-) -> None:
-    """Action recognition for video that says how sure it is, and "unknown" when it has not seen the action."""
-
-
-@app.command()
 def predict(
-    context: typer.Context,
+    call: "Call",
     paths: o.Paths,
     model: o.Model = None,
     labels: o.Labels = None,
     form: o.OutputFormat = Format.table,
-    device: o.Device = None,
-    precision: o.Precision = None,
-    cache: o.Cache = None,
-    config: o.Config = None,
-    set_: o.Set = None,
-    seed: o.Seed = None,
 ) -> None:
     """Name the action in each video. It uses a model, or your labels, or else the 400 actions of Kinetics."""
     from actsure.cli.reporting import failures_logged
     from actsure.cli.show import show_predictions
-    from actsure.datasets import find_inputs
+    from actsure.io.paths import find_inputs
 
-    settings, videos = given_settings(context), find_inputs(paths)
-    from actsure.recognizer import load
+    videos = find_inputs(paths)
+    from actsure.model.recognizer import open_model
 
-    recognizer = load(model, labels=split_names(labels), **settings.given())
+    recognizer = open_model(model, split_names(labels), call)
     show_predictions(failures_logged(recognizer.predict_many(videos)), form)
 
 
-@app.command()
 def timeline(
     context: typer.Context,
+    call: "Call",
     paths: o.Paths,
     model: o.Model = None,
     labels: o.Labels = None,
@@ -81,97 +50,75 @@ def timeline(
     ] = None,
     overwrite: o.Overwrite = False,
     form: o.OutputFormat = Format.table,
-    device: o.Device = None,
-    precision: o.Precision = None,
-    cache: o.Cache = None,
-    config: o.Config = None,
-    set_: o.Set = None,
-    seed: o.Seed = None,
 ) -> None:
     """Find what happens when in long videos. Unknown stretches are marked."""
     from actsure.cli.reporting import failures_logged
     from actsure.cli.show_timeline import show_timelines
     from actsure.cli.timeline_file import TimelineFile, refuse_same_file, report_unused_truth, without_unused_curve
     from actsure.cli.timeline_footage import TimelineFootage, is_mp4
-    from actsure.datasets import find_inputs
-    from actsure.datasets.examples import read_examples
-    from actsure.results import Timeline
-    from actsure.timeline.export.probabilities import ProbabilitiesFile
+    from actsure.core.results import Timeline
+    from actsure.core.settings.base import names_in
+    from actsure.core.settings.groups import AnnotationSettings, DataSettings, TimelineOutputs
+    from actsure.io.formats import read_examples
+    from actsure.io.paths import find_inputs
+    from actsure.io.timelines.probabilities import ProbabilitiesFile
 
-    settings, videos = given_settings(context), find_inputs(paths)
-    truth = read_examples(settings.truth, settings) if settings.truth else ()
-    guard = guard_outputs(context, [*videos, settings.truth, settings.subjects], truth)
+    settings, reading, videos = call.get(TimelineOutputs), call.get(DataSettings, _UNSCORED), find_inputs(paths)
+    call.refuse([] if settings.truth else names_in(AnnotationSettings), "without --truth")
+    call.refuse([] if is_mp4(out) else ["font"], "without --out FILE.mp4")
+    truth = read_examples(settings.truth, reading) if settings.truth else ()
+    guard = guard_outputs(context, [*videos, settings.truth, reading.subjects, *reading.about], truth)
     file = TimelineFile(out, videos, guard) if out and not is_mp4(out) else None
     footage = TimelineFootage(out, videos, settings, guard)
     refuse_same_file(out, probabilities)
     table = ProbabilitiesFile(probabilities, guard) if probabilities else None
     if settings.truth:
         report_unused_truth(settings.truth, truth, videos, out)
-    from actsure.recognizer import load, region_of
+    from actsure.model.recognizer import facts_of, open_model, region_of
 
-    settings = settings.model_copy(update={"step_probabilities": bool(table)})
-    recognizer = load(model, labels=split_names(labels), **settings.given())
-    if file:
-        file.check(videos, recognizer.classes)
+    recognizer = open_model(model, split_names(labels), call.with_values(step_probabilities=bool(table)))
     footage.check_fonts(recognizer.classes)
     stream = failures_logged(recognizer.timeline_many(videos))
     if table:
-        stream = table.write(stream, recognizer.classes)
+        stream = table.write(stream)
     answers = [without_unused_curve(answer, out) for answer in stream]
     if timelines := [answer for answer in answers if isinstance(answer, Timeline)]:
+        frame_rate = facts_of(recognizer)["frame_rate"]
         if file:
-            file.write(timelines, recognizer.classes, truth)
-        footage.write(timelines, recognizer.classes, region_of(recognizer))
+            file.write(timelines, recognizer.classes, truth, frame_rate)
+        footage.write(timelines, recognizer.classes, region_of(recognizer), frame_rate)
     show_timelines(answers, form)
 
 
-app.command()(summary)
-app.command()(search)
-app.command()(export)
-app.command()(watch)
-app.command("serve")(serve_model)
-
-
-@app.command()
 def train(
-    context: typer.Context,
+    call: "Call",
     data: o.Data,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write the model to.")],
     from_model: Annotated[
         Path | None,
         typer.Option("--from", metavar="DIR", help="Refit this model's thresholds on DATA, or add its new classes."),
     ] = None,
-    method: Annotated[str | None, typer.Option(metavar="NAME", help="How to learn; auto is the default.")] = None,
-    backbone: o.Backbone = None,
-    reject_rate: Annotated[
-        float | None,
-        typer.Option(metavar="RATE", help="The share of known videos that may be called unknown; 0.05 by default."),
+    timelines: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE.csv", help="Also write each recording's timeline, from a model that did not see it."
+        ),
     ] = None,
-    finetune: Annotated[bool, typer.Option("--finetune", help="Train the backbone too; this wants a GPU.")] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the model in --out.")] = False,
-    videos: o.Videos = None,
-    split: o.Split = None,
     form: o.OutputFormat = Format.table,
-    device: o.Device = None,
-    precision: o.Precision = None,
-    cache: o.Cache = None,
-    config: o.Config = None,
-    set_: o.Set = None,
-    seed: o.Seed = None,
 ) -> None:
     """Learn your own actions, and when to say "unknown"."""
-    settings = given_settings(context)
-    from actsure import training
     from actsure.cli.show import show_training
+    from actsure.training.train import train_model
 
-    summary = training.train(data, out=out, from_model=from_model, overwrite=overwrite, **settings.given()).training
+    summary = train_model(data, call, out=out, from_model=from_model, timelines=timelines, overwrite=overwrite).training
     assert summary
     show_training(summary, out, form)
 
 
-@app.command()
 def evaluate(
     context: typer.Context,
+    call: "Call",
     data: o.Data,
     model: o.Model = None,
     predictions: Annotated[
@@ -183,151 +130,116 @@ def evaluate(
     labels: o.Labels = None,
     report: o.Report = None,
     overwrite: o.Overwrite = False,
-    videos: o.Videos = None,
-    split: o.Split = None,
     form: o.OutputFormat = Format.table,
-    device: o.Device = None,
-    precision: o.Precision = None,
-    cache: o.Cache = None,
-    config: o.Config = None,
-    set_: o.Set = None,
-    seed: o.Seed = None,
 ) -> None:
     """Score answers against labelled videos. A label outside the known classes is an unknown action."""
-    settings = given_settings(context)
+    from actsure.analysis.evaluation.scoring import answer_and_score
     from actsure.cli.show import show_evaluation
-    from actsure.evaluation import answer_and_score
+    from actsure.core.settings.groups import DataSettings
     from actsure.report.page import check_page
 
     if report:
         check_page(report, guard_outputs(context))
-    scored = answer_and_score(model, data, predictions, split_names(labels), settings)
+    scored = answer_and_score(model, data, predictions, split_names(labels), call)
     if report:
         from actsure.report.evaluation import write_evaluation
 
         answers = {"Model": model, "Answers": predictions, "Action names": labels}
-        sources = answers | {"Data": ", ".join(data), "Split": settings.split}
-        write_evaluation(report, scored, {kind: str(name) for kind, name in sources.items() if name})
+        reading = call.get(DataSettings)
+        sources = answers | {"Data": ", ".join(data), "Split": reading.split}
+        write_evaluation(
+            report, scored, {kind: str(name) for kind, name in sources.items() if name}, reading.frame_rate
+        )
     show_evaluation(scored.scores, form)
 
 
-@app.command()
 def compare(
     context: typer.Context,
+    call: "Call",
     data: o.Data,
-    methods: Annotated[str | None, typer.Option(metavar="a,b", help="The methods to compare.")] = None,
-    backbone: o.Backbone = None,
     unknown: Annotated[str | None, typer.Option(metavar='"c,d"', help="Classes to keep out of training.")] = None,
     test: Annotated[list[str] | None, typer.Option(metavar="DATA", help="A fixed test set; may be repeated.")] = None,
     report: o.Report = None,
     overwrite: o.Overwrite = False,
-    videos: o.Videos = None,
-    split: o.Split = None,
     form: o.OutputFormat = Format.table,
-    device: o.Device = None,
-    precision: o.Precision = None,
-    cache: o.Cache = None,
-    config: o.Config = None,
-    set_: o.Set = None,
-    seed: o.Seed = None,
 ) -> None:
     """Score several methods side by side. All are trained on the same splits."""
-
-    settings = given_settings(context)
+    from actsure.analysis.evaluation.comparison import compare_methods
     from actsure.cli.show import show_comparison
-    from actsure.evaluation.comparison import compare_methods
-    from actsure.report.comparison import write_comparison
+    from actsure.report.evaluation import write_comparison
     from actsure.report.page import check_page
 
     if report:
         check_page(report, guard_outputs(context))
-    comparison = compare_methods(data, test or [], split_names(unknown), settings)
+    comparison = compare_methods(data, test or [], split_names(unknown), call)
     if report:
         write_comparison(report, comparison, data, test or [])
     show_comparison(comparison, form)
 
 
-@app.command()
 def check(
-    context: typer.Context,
+    call: "Call",
     data: o.Data,
-    videos: o.Videos = None,
-    split: o.Split = None,
     form: o.OutputFormat = Format.table,
-    config: o.Config = None,
-    set_: o.Set = None,
 ) -> None:
     """Show what was read from DATA, and what is wrong with it."""
     from actsure.cli.show import show_check
-    from actsure.datasets import check_dataset
+    from actsure.core.settings.groups import DataSettings
+    from actsure.io.check import check_dataset
 
-    result = check_dataset(data, given_settings(context))
+    result = check_dataset(data, call.get(DataSettings))
     show_check(result, form)
     if result.problems:
         raise typer.Exit(1)
 
 
-@app.command()
 def extract(
     context: typer.Context,
+    call: "Call",
     data: o.Data,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write the features to.")],
     overwrite: o.Overwrite = False,
-    backbone: o.Backbone = None,
-    videos: o.Videos = None,
-    split: o.Split = None,
-    device: o.Device = None,
-    precision: o.Precision = None,
-    cache: o.Cache = None,
-    config: o.Config = None,
-    set_: o.Set = None,
-    seed: o.Seed = None,
 ) -> None:
     """Write each video's features. They are (steps, width) .npy files, with a table that `train` reads."""
     from actsure.cli.printing import plain
-    from actsure.datasets.examples import read_examples
-    from actsure.features.export import export_features
-    from actsure.features.export_folder import TABLE
-    from actsure.predictors.methods import with_method_defaults
+    from actsure.core.settings.groups import DataSettings, MethodName
+    from actsure.features.export import TABLE, export_features
+    from actsure.io.formats import read_examples
+    from actsure.methods.table import options_for
 
-    settings = with_method_defaults(given_settings(context))
+    settings, options = call.get(DataSettings, _UNSCORED), options_for(call, call.get(MethodName).method)
     examples = read_examples(data, settings)
     written = export_features(
-        examples, out, settings, guard_outputs(context, [settings.steps, settings.subjects], examples)
+        examples, out, options, guard_outputs(context, [settings.steps, settings.subjects, *settings.about], examples)
     )
     print(f"Wrote the features of {written} videos; their table is {plain(out / TABLE)}.")
 
 
-@app.command()
 def review(
     context: typer.Context,
-    paths: o.Paths,
+    call: "Call",
+    paths: Annotated[
+        list[str], typer.Argument(metavar="PATH...", help="Videos, .npy files, annotations, or folders of them.")
+    ],
     out: Annotated[Path, typer.Option(metavar="FILE.csv", help="The table of decisions; an earlier one goes on.")],
     model: o.Model = None,
-    device: o.Device = None,
-    precision: o.Precision = None,
-    cache: o.Cache = None,
-    config: o.Config = None,
-    set_: o.Set = None,
 ) -> None:
-    """Label recordings, or check a model's answers, on a local page. The decisions are a table to train on."""
-    from actsure.datasets import find_inputs
-
-    settings, videos = given_settings(context), find_inputs(paths)
-    guard_outputs(context, videos).check_not_inputs([out])
+    """Label recordings, correct a study or check a model's answers, on a local page. It writes a table to train on."""
+    guard_outputs(context).check_not_inputs([out])
     from actsure.review.serve import serve
 
-    serve(videos, model, out, settings, lambda address: print(f"Open {address} (Ctrl+C stops)", flush=True), paths)
+    serve(paths, model, out, call, lambda address: print(f"Open {address} (Ctrl+C stops)", flush=True))
 
 
-@app.command("cache")
 def show_cache(
     clear: Annotated[bool, typer.Option("--clear", help="Delete the features, and fine-tuning's checkpoints.")] = False,
-    cache: o.Cache = None,
+    cache: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where features are kept; also ACTSURE_CACHE.")
+    ] = None,
 ) -> None:
     """Show where features are kept and how much room they take."""
     from actsure.cli.printing import plain
-    from actsure.store import Store
+    from actsure.core.store import Store
 
     kept = Store(cache)
     megabytes = f"{kept.size() / 1e6:,.1f} MB"

@@ -1,16 +1,17 @@
-"""The arguments and flags that commands share. A flag is only a short way to give a setting."""
+"""The arguments that commands share. Their settings become flags in flags.py."""
 
 import csv
+from collections.abc import Sequence
 from enum import StrEnum
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from actsure.errors import ActsureError
-
 if TYPE_CHECKING:
-    from actsure.settings import Settings
+    from actsure.core.outputs import OutputGuard
+    from actsure.core.recording import Recording
 
 
 class Format(StrEnum):
@@ -25,44 +26,11 @@ Model = Annotated[
     Path | None, typer.Option(metavar="DIR", help="A model that `train` or `export` wrote, or its name on the hub.")
 ]
 Labels = Annotated[str | None, typer.Option(metavar='"a,b,c"', help="Action names, separated by commas.")]
-Backbone = Annotated[
-    str | None,
-    typer.Option(
-        metavar="NAME",
-        help="xclip (the default), vjepa2, siglip2, dinov2, resnet, i3d, tsm, slowfast, tpn, resnet3d, a hub name, "
-        "a folder or package.module:Name; or several, as in xclip,vjepa2.",
-    ),
-]
 OutputFormat = Annotated[Format, typer.Option("--format", case_sensitive=False, help="How results are printed.")]
 Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a report to read in a browser.")]
 Overwrite = Annotated[
     bool, typer.Option("--overwrite", help="Also replace files that actsure did not write, or that were changed.")
 ]
-Videos = Annotated[Path | None, typer.Option(metavar="DIR", help="Where the videos of DATA are.")]
-Split = Annotated[str | None, typer.Option(metavar="NAME", help="The part of DATA to use.")]
-Device = Annotated[str | None, typer.Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")]
-Precision = Annotated[str | None, typer.Option(metavar="NAME", help="auto, float32, bfloat16, float16 or int8.")]
-Cache = Annotated[Path | None, typer.Option(metavar="DIR", help="Where features are kept; also ACTSURE_CACHE.")]
-Config = Annotated[
-    str | None, typer.Option(metavar="FILE", help="A TOML file of settings, or a shipped recipe's name.")
-]
-Set = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="One setting; may be repeated.")]
-Seed = Annotated[int | None, typer.Option(metavar="N", help="Seeds the folds and every other random choice.")]
-
-
-def given_settings(context: typer.Context) -> "Settings":
-    """All that the command line sets: flags win over --set, which wins over --config."""
-    from actsure.settings import Settings, make_settings
-
-    values = {}
-    for pair in context.params.get("set_") or ():
-        name, equals, value = pair.partition("=")
-        if not equals:
-            raise ActsureError(f"--set {pair} has no value. Write --set {pair}=VALUE.")
-        values[name.strip()] = value.strip()
-    flags = {name: value for name, value in context.params.items() if name in Settings.model_fields}
-    values |= {name: value for name, value in flags.items() if value is not None and value is not False}
-    return make_settings(values, context.params.get("config"))
 
 
 def split_names(text: str | None) -> list[str] | None:
@@ -72,3 +40,20 @@ def split_names(text: str | None) -> list[str] | None:
     return [
         name.strip() for row in csv.reader(text.splitlines(), skipinitialspace=True) for name in row if name.strip()
     ]
+
+
+def guard_outputs(
+    context: typer.Context, others: Sequence[str | PathLike[str] | None] = (), examples: "Sequence[Recording]" = ()
+) -> "OutputGuard":
+    """The inputs are the command's arguments, `others`, and the videos and annotation files behind `examples`."""
+    from actsure.core.outputs import OutputGuard  # not for --help
+
+    given = context.params
+    named = [*(given.get("data") or ()), *(given.get("test") or ()), given.get("predictions"), given.get("config")]
+    paths = [Path(path) for path in (*named, *others) if path]
+    paths += [path / "labels.csv" for path in paths]  # a folder stands for its table
+    if model := given.get("model"):
+        paths += Path(model, "model.json"), Path(model, "weights.safetensors")
+    paths += [example.video for example in examples]
+    paths += {file for example in examples for interval in example.intervals if (file := interval.file)}
+    return OutputGuard(paths, given.get("overwrite", False))

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from actsure.datasets import format_table
+from actsure.io.tables.table import format_table
 
 
 def plain(text: object) -> str:

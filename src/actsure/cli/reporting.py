@@ -5,16 +5,15 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
-from actsure.errors import VideoError
+from actsure.core.errors import VideoError
+from actsure.core.remarks import Transcript
 
 T = TypeVar("T")
-
-_CLEAR_LINE = "\r\x1b[K"  # of a progress bar, which draws itself again
 
 log = logging.getLogger(__name__)
 
 
-class Reporter(logging.Handler):
+class Reporter(Transcript):
     """Says each thing once, however many folds or methods meet it."""
 
     def __init__(self) -> None:
@@ -23,13 +22,16 @@ class Reporter(logging.Handler):
         self._said: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
         from actsure.cli.printing import plain
 
+        super().emit(record)
         self.failed |= record.levelno >= logging.ERROR
         line = ("" if record.levelno < logging.WARNING else f"{record.levelname.lower()}: ") + record.getMessage()
         if line not in self._said:
             self._said.add(line)
-            print(_CLEAR_LINE * sys.stderr.isatty() + plain(line), file=sys.stderr)
+            tqdm.write(plain(line), file=sys.stderr)  # above any progress bar
 
 
 def failures_logged(answers: Iterable[T]) -> Iterator[T]:

@@ -5,42 +5,40 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from actsure.cli import options as o
-from actsure.cli.options import Format, given_settings
-from actsure.errors import ActsureError
+from actsure.cli.options import Format
+from actsure.core.errors import ActsureError
 
 if TYPE_CHECKING:
-    from actsure.search.videos import Found
+    from actsure.analysis.search.videos import Found
+    from actsure.core.settings.call import Call
 
 
 def search(
-    context: typer.Context,
+    call: "Call",
     paths: o.Paths,
     like: Annotated[
-        str | None, typer.Option(metavar="VIDEO", help="An example; --set like_span=START,END picks seconds of it.")
+        str | None, typer.Option(metavar="VIDEO", help="An example. --like-span picks seconds of it.")
     ] = None,
     text: Annotated[str | None, typer.Option(metavar="WORDS", help="The action, in English.")] = None,
     form: o.OutputFormat = Format.table,
-    device: o.Device = None,
-    precision: o.Precision = None,
-    cache: o.Cache = None,
-    config: o.Config = None,
-    set_: o.Set = None,
 ) -> None:
-    """Find the moments most like an example, or like some words. The setting top says how many."""
+    """Find the moments most like an example, or like some words."""
     if (like is None) == (text is None):
         raise ActsureError("Give either --like VIDEO or --text WORDS.")
-    from actsure.datasets import find_inputs
-    from actsure.search.videos import search_by_example, search_by_words
+    from actsure.analysis.search.videos import search_by_example, search_by_words
+    from actsure.core.settings.groups import Like, SearchSettings
+    from actsure.io.paths import find_inputs
 
-    settings, videos = given_settings(context), find_inputs(paths)
+    call.refuse([] if like else [*Like.model_fields, "streams"], "in a search by words")
+    settings, videos = call.get(SearchSettings), find_inputs(paths)
     found = search_by_words(videos, text or "", settings) if like is None else search_by_example(videos, like, settings)
-    _show(found, form, has_subjects=bool(settings.subjects))
+    _show(found, form, has_subjects=bool(settings.subjects or settings.like_subject))
 
 
 def _show(found: "Found", form: Format, *, has_subjects: bool) -> None:
     from actsure.cli.printing import print_csv, print_json, print_table
     from actsure.cli.reporting import failures_logged
-    from actsure.timeline.summary import clock
+    from actsure.core.bouts import clock
 
     failures = [{"video": error.video, "error": error.cause} for error in failures_logged(found.failed)]
     columns = ["video", "start", "end", "score"] + ["subject"] * has_subjects

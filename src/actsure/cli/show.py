@@ -1,6 +1,5 @@
 """How each kind of result is printed."""
 
-import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from pathlib import Path
@@ -9,15 +8,23 @@ from typing import TYPE_CHECKING, Any
 from actsure.cli.options import Format
 from actsure.cli.printing import percent, plain, print_csv, print_json, print_table
 from actsure.cli.show_timeline import show_class_scores
-from actsure.datasets import Check
-from actsure.errors import VideoError
-from actsure.results import HeldOutTimelines, Prediction, TrainingSummary, prediction_record
-from actsure.timeline.summary import clock
+from actsure.core.bouts import clock
+from actsure.core.errors import VideoError
+from actsure.core.results import (
+    HELD_OUT_RATES,
+    HeldOutTimelines,
+    Prediction,
+    TrainingSummary,
+    describe_ungrouped,
+    prediction_record,
+)
+from actsure.core.text import shell_command
+from actsure.io.check import Check
 
 if TYPE_CHECKING:
-    from actsure.evaluation.scores import Evaluation
-    from actsure.evaluation.standings import Comparison
-    from actsure.timeline.scores import TimelineEvaluation
+    from actsure.analysis.evaluation.scores import Evaluation
+    from actsure.analysis.evaluation.standings import Comparison
+    from actsure.decoding.scores import TimelineEvaluation
 
 _SHOWN_CLASSES = 20
 
@@ -32,6 +39,7 @@ def show_predictions(answers: Iterable[Prediction | VideoError], form: Format) -
             "label",
             "labels",
             "unknown",
+            "sure",
             "confidence",
             "novelty",
             "closest",
@@ -41,7 +49,7 @@ def show_predictions(answers: Iterable[Prediction | VideoError], form: Format) -
             "error",
         ]
         records = [*map(_csv_row, answers)]
-        print_csv(records, columns + ["subject"] * any(record.get("subject") for record in records) + ["sure"])
+        print_csv(records, columns + ["subject"] * any(record.get("subject") for record in records))
     else:
         answers = [*answers]
         rows = [row for answer in answers for row in (_table_row(answer), *_step_rows(answer))]
@@ -84,8 +92,6 @@ def _step_rows(answer: Prediction | VideoError) -> list[list[str]]:
 
 
 def show_training(summary: TrainingSummary, out: Path, form: Format) -> None:
-    from actsure.evaluation.meanings import TIMELINE_RATES
-
     if form is Format.json:
         return print_json({"model": str(out)} | asdict(summary))
     if form is Format.csv:
@@ -97,22 +103,22 @@ def show_training(summary: TrainingSummary, out: Path, form: Format) -> None:
             ["model", "videos", "groups", "folds", "reject_rate", "accuracy", *rates],
         )
     verb = "Updated" if summary.update else "Trained"
-    print(f"{verb} on {summary.videos} videos in {summary.groups} groups; the model is in {plain(out)}.")
+    groups = f" in {summary.groups} groups" * (not summary.ungrouped)
+    print(f"{verb} on {summary.videos} videos{groups}; the model is in {plain(out)}.")
     if summary.update:
         print(plain(summary.update))
     unit, command = ("windows", "timeline") if summary.recordings else ("videos", "predict")
     if summary.timelines:
-        print(f"What to expect, from the timelines of {clock(summary.timelines.seconds)} that it had not learnt from:")
-        print_table(["", "", ""], _rate_rows(_held_out_rates(summary.timelines), TIMELINE_RATES))
-        show_class_scores(summary.timelines.per_class)
-        print()
+        _show_held_out(summary.timelines)
     elif summary.accuracy is None:
         print("No video was held out, so its accuracy is not known and its confidence is not calibrated.")
     else:
-        how = ", in folds by group" * (summary.folds > 0)
+        how = _describe_folds(summary) * (summary.folds > 0)
         print(f"Held-out accuracy: {summary.accuracy:.1%} of {summary.held_out} {unit}{how}.")
         if weak := sorted((item for item in summary.class_accuracy.items() if item[1] < 1), key=lambda item: item[1]):
             print("Weakest classes:", ", ".join(f"{plain(label)} {accuracy:.0%}" for label, accuracy in weak[:3]))
+    if summary.ungrouped and summary.held_out:
+        print(describe_ungrouped(summary.ungrouped, summary.videos))
     if summary.choice:
         print(summary.choice)
     _list_some(
@@ -121,8 +127,37 @@ def show_training(summary: TrainingSummary, out: Path, form: Format) -> None:
     )
     _list_some("Check these labels:", ["{}: labelled {}, looks like {}".format(*row) for row in summary.disputed])
     _show_promises(summary)
-    print(f"Next: actsure {command} YOUR_VIDEOS --model {plain(shlex.quote(str(out)))}")
+    print(f"Next: actsure {command} YOUR_VIDEOS --model {plain(shell_command(out))}")
     return None
+
+
+def _describe_folds(summary: TrainingSummary) -> str:
+    if not summary.ungrouped:
+        return ", in folds by group"
+    if summary.ungrouped == summary.videos > summary.groups:
+        return f", in folds that keep near-duplicates together ({summary.groups} distinct sets)"
+    return ""
+
+
+def _show_held_out(timelines: HeldOutTimelines) -> None:
+    from actsure.analysis.evaluation.meanings import TIMELINE_RATES
+
+    if timelines.held_out_by == "group":
+        print(f"What to expect of a new group, from {clock(timelines.seconds)} with each group held out in turn:")
+    elif timelines.held_out_by == "recording":
+        print(f"What to expect, from {clock(timelines.seconds)} with each recording held out in turn.")
+        print("A new animal or person may do worse. To see that, give each recording its group, with several groups:")
+    else:
+        print(f"From {clock(timelines.seconds)} in blocks of time, since no whole recording could be held out.")
+        print("A new recording will probably do worse. To see how much, annotate each action in several:")
+    ranges = {name: f"({low:.0%} to {high:.0%})" for name, (low, high) in timelines.ranges.items()}
+    rows = _rate_rows(_held_out_rates(timelines), TIMELINE_RATES)
+    print_table(["", "", "", ""], [(name, rate, ranges.get(name, ""), meaning) for name, rate, meaning in rows])
+    if ranges:
+        unit = "group" if timelines.held_out_by == "group" else "recording"
+        print(f"In brackets: the lowest and the highest {unit}.")
+    show_class_scores(timelines.per_class)
+    print()
 
 
 def _show_promises(summary: TrainingSummary) -> None:
@@ -131,11 +166,18 @@ def _show_promises(summary: TrainingSummary) -> None:
     elif summary.reject_interval is None:
         rate = f"{summary.reject_rate:.1%} or less"
         print(f"It says unknown for about {rate} of the known time in new recordings like these.")
+        if caught := [each.caught for each in summary.hidden.values()]:
+            print(
+                f"Of a new action it may catch about {sum(caught) / len(caught):.0%}: "
+                f"{min(caught):.0%} to {max(caught):.0%} with {len(caught)} of its own hidden in turn. "
+                "`actsure discover` looks harder."
+            )
     else:
         low, high = summary.reject_interval
         print(
             f"It says unknown for about {summary.reject_rate:.1%} of new videos like these; "
-            f"of the next 100, expect {low:.0%} to {high:.0%} (95% interval)."
+            f"of the next 100, expect {low:.0%} to {high:.0%} (95% interval). "
+            "For a timeline it promises no rate."
         )
     if summary.sure_share:
         print(
@@ -152,7 +194,7 @@ def _show_promises(summary: TrainingSummary) -> None:
 
 
 def _held_out_rates(timelines: HeldOutTimelines) -> dict[str, float | None]:
-    return {name: rate for name, rate in vars(timelines).items() if name not in ("seconds", "per_class")}
+    return {name: rate for name, rate in vars(timelines).items() if name in HELD_OUT_RATES}
 
 
 def _rate_rows(rates: Mapping[str, Any], meanings: Mapping[str, str]) -> list[tuple[str, str, str]]:
@@ -166,8 +208,8 @@ def _list_some(heading: str, lines: list[str], whole: str = "model.json", most: 
 
 
 def show_evaluation(scores: "Evaluation | TimelineEvaluation", form: Format) -> None:
-    from actsure.evaluation.meanings import KAPPA, RATES, SURE_RATES, TIMELINE_RATES
-    from actsure.timeline.scores import TimelineEvaluation
+    from actsure.analysis.evaluation.meanings import KAPPA, NONE_NEW, RATES, SURE_RATES, TIMELINE_RATES, TRAINED_ON
+    from actsure.decoding.scores import TimelineEvaluation
 
     if form is Format.json:
         return print_json(asdict(scores))
@@ -188,8 +230,14 @@ def show_evaluation(scores: "Evaluation | TimelineEvaluation", form: Format) -> 
         if scores.accuracy_interval:
             meanings["accuracy"] += " (95% interval {:.1%} to {:.1%})".format(*scores.accuracy_interval)
     if form is Format.csv:
-        rates = sorted(meanings, key=lambda name: name == "mean_class_f1")  # version 0.1's columns keep their places
-        return print_csv([vars(scores)], ["videos", *counts, *rates, *added])
+        trained_on = {"trained_on_videos": scores.trained_on.videos if scores.trained_on else 0}
+        return print_csv([vars(scores) | trained_on], ["videos", *counts, *meanings, *added, *trained_on])
+    if scores.trained_on:
+        print(TRAINED_ON)
+        show_evaluation(scores.trained_on, form)
+        if not scores.videos:
+            return print(f"\n{NONE_NEW}")
+        print("\nVideos that it had not seen:")
     failed = f"; {len(scores.failed)} more videos failed and are not counted" if scores.failed else ""
     print(f"{scores.videos} videos: {summary}{failed}.")
     kappa = [] if scores.kappa is None else [("kappa", f"{scores.kappa:z.2f}", KAPPA)]
@@ -200,7 +248,7 @@ def show_evaluation(scores: "Evaluation | TimelineEvaluation", form: Format) -> 
 
 
 def _show_weakest_classes(scores: "Evaluation") -> None:
-    from actsure.evaluation.class_outcomes import class_outcomes
+    from actsure.analysis.evaluation.class_outcomes import class_outcomes
 
     outcomes = class_outcomes(scores.confusion)
     rows = [
@@ -220,24 +268,24 @@ def _show_weakest_classes(scores: "Evaluation") -> None:
 
 
 def show_comparison(comparison: "Comparison", form: Format) -> None:
-    from actsure.evaluation.meanings import RATES
-    from actsure.evaluation.verdict import describe_runs, verdicts
+    from actsure.analysis.evaluation.standings import describe_runs, verdicts
 
-    runs = comparison.runs
-    rows = [{"method": method, "runs": len(runs[method])} | comparison.summary(method, RATES) for method in runs]
+    runs, rates = comparison.runs, comparison.rates
+    rows = [{"method": method, "runs": len(runs[method])} | comparison.summary(method, rates) for method in runs]
     failed = [comparison.failed.get(method, []) for method in runs]
     if form is Format.json:
         for row, failures in zip(rows, failed, strict=True):
-            print_json(row | {"failed": [asdict(failure) for failure in failures]})
+            basis = {"unknown_classes": comparison.unknown_classes, "ungrouped": comparison.ungrouped}
+            print_json(row | basis | {"failed": [asdict(failure) for failure in failures]})
     elif form is Format.csv:
         counted = [row | {"failed_videos": len(failures)} for row, failures in zip(rows, failed, strict=True)]
         print_csv(counted, list(counted[0]))
     else:
-        names = [name for name in RATES if any(row[name] is not None for row in rows)]
-        print(describe_runs(comparison))
+        names = [name for name in rates if any(row[name] is not None for row in rows)]
+        print(*map(plain, describe_runs(comparison)), sep="\n")
         print_table(
             ["percent", *runs, ""],
-            [[name, *(_with_error(row[name], row[f"{name}_error"]) for row in rows), RATES[name]] for name in names],
+            [[name, *(_with_error(row[name], row[f"{name}_error"]) for row in rows), rates[name]] for name in names],
         )
         for sentence in verdicts(comparison):
             print(sentence)

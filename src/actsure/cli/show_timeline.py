@@ -1,42 +1,35 @@
 """How timelines are printed."""
 
 import logging
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
 
 from actsure.cli.options import Format
 from actsure.cli.printing import percent, plain, print_csv, print_json, print_table
-from actsure.errors import VideoError
-from actsure.results import ClassScores, Timeline
-from actsure.timeline.export.rows import COLUMNS
-from actsure.timeline.summary import CLASS_COLUMNS, class_rows, clock, summarise
+from actsure.core.bouts import CLASS_COLUMNS, class_rows, clock, summarise, unseen_false_alarms
+from actsure.core.errors import VideoError
+from actsure.core.results import ClassScores, Timeline
+from actsure.io.timelines.rows import columns_of, printed_lines, table_rows
 
 _MOST_NAMES = 10
 
 log = logging.getLogger(__name__)
 
 
-def show_timelines(answers: Iterable[Timeline | VideoError], form: Format) -> None:
+def show_timelines(answers: Sequence[Timeline | VideoError], form: Format) -> None:
+    timelines = [answer for answer in answers if isinstance(answer, Timeline)]
     if form is Format.csv:
-        timelines = (answer for answer in answers if isinstance(answer, Timeline))
-        print_csv((row for each in timelines for row in [*map(vars, each), *_idle_rows(each)]), COLUMNS)
-        return
-    for answer in answers:
-        if isinstance(answer, VideoError):
-            if form is Format.json:
-                print_json({"video": answer.video, "error": answer.cause})
-        elif form is Format.json:
-            for segment in answer:
-                print_json(asdict(segment))
-            for idle in (each for each in answer.by_subject() if not each):
-                log.info("%s has no segments, and so no line. --out FILE.jsonl gives it one.", _name(idle))
-        else:
-            for timeline in answer.by_subject():
-                _show_table(timeline)
-
-
-def _idle_rows(timeline: Timeline) -> list[dict[str, object]]:
-    return [{"video": each.video, "subject": each.subject} for each in timeline.by_subject() if not each]
+        print_csv(table_rows(timelines), columns_of(timelines))
+    elif form is Format.json:
+        lines = printed_lines(timelines)
+        lines += [{"video": each.video, "error": each.cause} for each in answers if isinstance(each, VideoError)]
+        places = {str(answer.video): place for place, answer in enumerate(answers)}
+        for line in sorted(lines, key=lambda line: places[str(line["video"])]):
+            print_json(line)
+        for idle in (own for each in timelines for own in each.by_subject() if not own):
+            log.info("%s has no segments, and so no line. --out FILE.jsonl gives it one.", _name(idle))
+    else:
+        for own in (own for each in timelines for own in each.by_subject()):
+            _show_table(own)
 
 
 def _name(timeline: Timeline) -> str:
@@ -47,6 +40,8 @@ def show_class_scores(per_class: Mapping[str, ClassScores]) -> None:
     if scored := class_rows(per_class):
         print()
         print_table(["action", *CLASS_COLUMNS], [[label, *cells] for label, cells in scored.items()])
+    if caveat := unseen_false_alarms(per_class):
+        print(caveat)
     if absent := [label for label in per_class if label not in scored]:
         more = f" and {len(absent) - _MOST_NAMES} more" * (len(absent) > _MOST_NAMES)
         print(f"Neither annotated nor found in the time scored: {plain(', '.join(absent[:_MOST_NAMES]))}{more}.")

@@ -1,43 +1,48 @@
 """The command `summary`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from actsure.cli import options as o
-from actsure.cli.options import Format, given_settings
+from actsure.cli.options import Format
+
+if TYPE_CHECKING:
+    from actsure.core.settings.call import Call
 
 
 def summary(
     context: typer.Context,
+    call: "Call",
     data: Annotated[
         list[str], typer.Argument(metavar="DATA...", help="Timelines or timed annotations; with --model, videos.")
     ],
     model: o.Model = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Also write .csv, .xlsx, or .html with an ethogram.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Also write a table (.csv, .xlsx), a figure (.svg, .pdf) or a page (.html)."),
     ] = None,
     overwrite: o.Overwrite = False,
-    videos: o.Videos = None,
     form: o.OutputFormat = Format.table,
-    device: o.Device = None,
-    precision: o.Precision = None,
-    cache: o.Cache = None,
-    config: o.Config = None,
-    set_: o.Set = None,
-    seed: o.Seed = None,
 ) -> None:
-    """Give time budgets, with error bars. The settings by, about, bin_seconds, draw_checks and checks shape them."""
-    from actsure.cli.summary_output import check_out, show_drawn_checks, show_summary
-    from actsure.summaries.checks import draw_checks
-    from actsure.summaries.study import read_study
+    """Give time budgets with error bars, and compare treatments."""
+    from actsure.analysis.summary.checks import draw_checks
+    from actsure.analysis.summary.contrast import contrast_of
+    from actsure.analysis.summary.study import read_study
+    from actsure.cli.summary_output import check_out, show_contrast, show_drawn_checks, show_summary, show_transitions
+    from actsure.core.settings.groups import SummarySettings
 
-    settings = given_settings(context)
+    settings = call.get(SummarySettings)
     check_out(out, context, settings)
-    study = read_study(data, model, settings)
-    check_out(out, context, settings, [each.video for each in study.recordings])  # it may have been edited meanwhile
+    study = read_study(data, model, call)
+    check_out(out, context, settings, [each.video for each in study.files])  # it may have been edited meanwhile
     if settings.draw_checks:
-        show_drawn_checks(draw_checks(study.recordings, settings.draw_checks, settings.seed), study.labels, out, form)
+        rows = draw_checks(study.files, settings.draw_checks, settings.seed, study.labels)
+        show_drawn_checks(rows, study.labels, out, form)
+    elif settings.contrast:
+        show_contrast(contrast_of(study, settings.contrast), out, form)
+    elif settings.transitions:
+        show_transitions(study, out, form)
     else:
         show_summary(study, out, form)

@@ -5,40 +5,43 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from actsure.datasets import Example
-from actsure.datasets.names import fold
-from actsure.errors import ActsureError, VideoError
-from actsure.outputs import OutputGuard
+from actsure.core.errors import ActsureError, VideoError
+from actsure.core.names import fold
+from actsure.core.outputs import OutputGuard
+from actsure.core.recording import Recording
+from actsure.core.results import Timeline
+from actsure.io.timelines import check_output, output_files, write_timelines
 from actsure.report.page import check_page, is_page
-from actsure.results import Timeline
-from actsure.timeline.export import check_output, check_replaceable, write_timelines
 
 log = logging.getLogger(__name__)
 
 
 class TimelineFile:
     def __init__(self, path: Path, videos: Sequence[str], guard: OutputGuard) -> None:
-        """Refuses at once whatever can be refused without the model."""
         self.path, self._guard = path, guard
         guard.check_not_inputs([path])
-        if is_page(path):
-            check_page(path, guard)
-        else:
-            check_output(path, len(videos))
+        self._check(videos)
 
-    def check(self, videos: Sequence[str], classes: Sequence[str]) -> None:
+    def _check(self, videos: Sequence[str]) -> None:
         if is_page(self.path):
             check_page(self.path, self._guard)
         else:
-            check_replaceable(self.path, videos, classes, self._guard)
+            check_output(self.path, len(videos))
+            self._guard.check(output_files(videos, self.path))
 
-    def write(self, timelines: Sequence[Timeline], classes: Sequence[str], truth: Sequence[Example]) -> None:
+    def write(
+        self,
+        timelines: Sequence[Timeline],
+        classes: Sequence[str],
+        truth: Sequence[Recording],
+        frame_rate: float | None,
+    ) -> None:
         # Again, since a video that failed changes the files' names, and a file may have been edited meanwhile.
-        self.check([timeline.video for timeline in timelines], classes)
+        self._check([timeline.video for timeline in timelines])
         if is_page(self.path):
             from actsure.report.timelines import with_truth, write_timeline_page
 
-            write_timeline_page(self.path, with_truth(timelines, truth), classes=classes)
+            write_timeline_page(self.path, with_truth(timelines, truth), classes=classes, frame_rate=frame_rate)
         else:
             write_timelines(timelines, self.path)
 
@@ -57,7 +60,7 @@ def without_unused_curve(answer: Timeline | VideoError, out: Path | None) -> Tim
     return replace(answer, novelty_curve=(), subjects=subjects)
 
 
-def report_unused_truth(source: Path, truth: Sequence[Example], videos: Sequence[str], out: Path | None) -> None:
+def report_unused_truth(source: Path, truth: Sequence[Recording], videos: Sequence[str], out: Path | None) -> None:
     from actsure.report.timelines import report_unmatched_truth
 
     report_unmatched_truth(videos, truth, source)

@@ -11,7 +11,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from actsure.errors import ActsureError
+from actsure.core.errors import ActsureError
 
 Arrays = dict[str, np.ndarray]
 

@@ -10,8 +10,8 @@ from functools import cache
 
 import torch
 
-from actsure.errors import ActsureError
-from actsure.settings import RunSettings
+from actsure.core.errors import ActsureError
+from actsure.core.settings.groups import RunSettings
 
 # Only CUDA's allocator has an error class for running out of memory. The others' words, in lower case:
 _OUT_OF_MEMORY = (
@@ -81,6 +81,12 @@ def choose_hardware(settings: RunSettings, *, int8: bool = False) -> Hardware:
             f"Choose --precision from: auto, {', '.join(precisions)}."
         )
     return Hardware(device, settings.precision)
+
+
+def hardware_beside_backbone(run: RunSettings) -> Hardware:
+    """For a further network. int8 is for the backbone alone, and a cluster's workers choose for themselves."""
+    run = run.model_copy(update={"precision": "auto"}) if run.precision == "int8" else run
+    return choose_hardware(RunSettings() if run.cluster else run)
 
 
 def _device(name: str) -> torch.device:

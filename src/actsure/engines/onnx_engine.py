@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from actsure.core.errors import ActsureError, missing_extra
+from actsure.core.files import content_hash
+from actsure.core.settings.groups import RunSettings
 from actsure.engines.base import Arrays, Engine
-from actsure.errors import ActsureError, missing_extra
-from actsure.files import content_hash
-from actsure.settings import RunSettings
 
 # One product of uint8 with int8 weights, all 127. Without VNNI, x86 clips its partial sums at 16 bits.
 INT8_CHECK, INT8_CHECK_SIDE = "int8-check.onnx", 64
@@ -46,6 +46,11 @@ def graph_file(network: str, precision: str) -> str:
     return f"{network}-{precision}.onnx"
 
 
+def weights_file(graph: Path) -> Path:
+    """Of a network that is too large for one ONNX file."""
+    return graph.with_suffix(".data")
+
+
 class Graphs:
     """The files of an export's networks, by name, with the SHA-256 that each is checked against as it is read."""
 
@@ -67,7 +72,10 @@ class Graphs:
         return "int8" if run.precision != "float32" and has_int8 and self._is_int8_exact else "float32"
 
     def load(self, network: str, run: RunSettings) -> Graph:
-        return load_graph(self.path(graph_file(network, self.precision(network, run))))
+        graph = self.path(graph_file(network, self.precision(network, run)))
+        if (weights := weights_file(graph).name) in self.checksums:
+            self.path(weights)
+        return load_graph(graph)
 
     def engine(self, network: str, run: RunSettings, load: Callable[[], Graph]) -> Engine:
         """For what `load` builds around that network. A graph takes one window at a time."""

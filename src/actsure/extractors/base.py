@@ -6,9 +6,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from actsure.core.settings.groups import FeatureSettings, RunSettings
 from actsure.engines.onnx_engine import Graphs
 from actsure.extractors.windows import Plan
-from actsure.settings import FeatureSettings, RunSettings
 
 Arrays = dict[str, np.ndarray]
 # Takes a video's windows in order. What it returns gives that window's arrays, and may wait for them.
@@ -42,7 +42,9 @@ class Extractor:
     frames = 1  # in a window
     short_side = 224  # in pixels
     zoom = 1.0  # how much finer than that it can use a picture, where the video has the pixels
+    reads_frames = True  # else it reads the pose file
     has_state = False  # whether a window's arrays depend on earlier windows
+    can_be_averaged = True  # whether a mean of its rows has a meaning; else the settings rows and max_steps spare them
     text_outputs: tuple[str, ...] = ()  # where it scores names: its logits of the classes' names, and of other actions'
     is_costly = False  # whether a run that needs it first says what it will download, and how long it will take
 

@@ -7,22 +7,22 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import redirect_stdout, suppress
-from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import numpy as np
 
-from actsure.errors import ActsureError, VideoError, missing_extra
+from actsure.backbones.framing import Box
+from actsure.core.errors import ActsureError, VideoError, missing_extra
+from actsure.core.progress import track
+from actsure.core.recording import Recording
+from actsure.core.settings.groups import RunSettings
+from actsure.core.store import Key, Store
 from actsure.extractors.base import Arrays, Extractor
-from actsure.extractors.framing import Box
 from actsure.extractors.windows import Sliding
 from actsure.features.extraction import Request, Turns, extract, map_videos
-from actsure.features.inputs import FileCopy, Whole, content_finder, holds_features, path_of
-from actsure.progress import track
-from actsure.settings import RunSettings
-from actsure.store import Key, Store
-from actsure.video.arrays import ArrayVideo
+from actsure.features.following import Arena
+from actsure.features.inputs import FileCopy, Frames, content_finder
+from actsure.io.sequences import is_sequence
 
 LOCAL = "local"
 # Clips in a task: what a killed worker's successor does again. A recording is a task of its own.
@@ -50,11 +50,11 @@ class _Worker:
             results = [error] * len(batch["id"])
         return {"id": batch["id"], "result": np.array([pickle.dumps(result) for result in results], dtype=object)}
 
-    def _read(self, video: tuple[str, Sequence[Box | None]], turns: Turns) -> Extracted | VideoError:
-        path, arenas = video
+    def _read(self, video: tuple[Recording, Sequence[Box | None]], turns: Turns) -> Extracted | VideoError:
+        recording, arenas = video
         wanted = [(extractor, arena) for arena in arenas for extractor in self._extractors]
         try:
-            return list(extract(path, wanted, self._request, turns))
+            return list(extract(recording, wanted, self._request, turns))
         except VideoError as error:
             return error
 
@@ -81,23 +81,23 @@ class Cluster:
 
     def fetch(
         self,
-        videos: Sequence[Whole],
-        arenas: Sequence[Box | None],
+        videos: Sequence[Recording],
+        arenas: Sequence[Arena | None],
         request: Request,
-        keys_of: Callable[[Any, Box | None, Request, Any], list[Key]],
+        keys_of: Callable[[Recording, Any, Arena | None, Request, Any], list[Key]],
     ) -> dict[int, list[Key] | VideoError]:
         """Fill the store. Gives the keys of the videos that it then holds, or their errors, by their places."""
         found: dict[int, list[Key]] = {}
         wanted: dict[str | None, list[int]] = {}  # copies and arenas of a video are computed at once
-        paths: dict[int, str] = {}
+        paths: dict[int, Recording] = {}
         content_of = content_finder()
         for index, video in enumerate(track(videos, "Listing")):
-            if not isinstance(video, ArrayVideo | FileCopy) and not holds_features(video):  # workers cannot see those
+            if not isinstance(video, Frames | FileCopy) and not is_sequence(video.video):  # workers cannot see those
                 with suppress(VideoError):  # it is told when the video is read
-                    keys = found[index] = keys_of(content_of(video), arenas[index], request, self.precisions)
+                    keys = found[index] = keys_of(video, content_of(video), arenas[index], request, self.precisions)
                     if not all(map(self._is_whole, keys)):
                         wanted.setdefault(keys[0].content, []).append(index)
-                        paths[index] = str(Path(path_of(video)).absolute())
+                        paths[index] = Recording(video.video.absolute(), frame_rate=video.frame_rate)
         failed: dict[int, VideoError] = {}
         keys_by_arena = {own[0]: {arenas[index]: found[index] for index in own} for own in wanted.values()}
         tasks = [{"id": index, "video": pickle.dumps((paths[index], [*own]))} for index, own in keys_by_arena.items()]
@@ -164,11 +164,7 @@ def _connect(address: str) -> Any:
     if ray.is_initialized():
         return ray
     if address == LOCAL:
-        # Ray read the variable when it was first imported, and would swap 127.0.0.1 for the machine's outer address.
-        ray._private.ray_constants.ENABLE_RAY_CLUSTER = False
-        # Even with no dashboard and no usage reports, Ray's API server asks cloud metadata services where it is.
-        with mock.patch.object(ray._private.node.Node, "start_api_server"):
-            ray.init(LOCAL, include_dashboard=False, _node_ip_address="127.0.0.1", **quiet)
+        _start_local(ray, quiet)
     else:
         try:
             ray.init(address, **quiet)
@@ -177,3 +173,18 @@ def _connect(address: str) -> Any:
     ray.data.DataContext.get_current().enable_progress_bars = False
     logging.getLogger("ray.data").setLevel(logging.ERROR)
     return ray
+
+
+def _start_local(ray: Any, options: dict[str, Any]) -> None:
+    """Ray's API server asks cloud metadata services where it is, even with no dashboard and no usage reports.
+
+    Ray has no switch for that, so the server is not started. If Ray renames the method, this fails before Ray starts.
+    """
+    # Ray read the variable when it was first imported, and would swap 127.0.0.1 for the machine's outer address.
+    ray._private.ray_constants.ENABLE_RAY_CLUSTER = False
+    node = ray._private.node.Node
+    start_api_server, node.start_api_server = node.start_api_server, lambda *_, **__: None
+    try:
+        ray.init(LOCAL, include_dashboard=False, _node_ip_address="127.0.0.1", **options)
+    finally:
+        node.start_api_server = start_api_server

@@ -13,12 +13,14 @@ from typing import TypeVar
 
 import numpy as np
 
-from actsure.errors import VideoError
+from actsure.backbones.framing import Box, cut
+from actsure.core.errors import VideoError
+from actsure.core.recording import Recording
 from actsure.extractors.base import Arrays, Extractor, View
-from actsure.extractors.framing import Box, cut
 from actsure.extractors.windows import Plan
 from actsure.features.arenas import cut_arena, decoded_side
-from actsure.features.inputs import Upload, Whole, name_of, open_frames
+from actsure.features.following import Arena, Following
+from actsure.features.inputs import Upload, open_frames
 from actsure.video.picture import Geometry
 from actsure.video.source import FrameSource, read_windows
 
@@ -34,7 +36,6 @@ class Request:
 
     plan: Plan
     region: Box | None = None  # the setting. A model that learnt with one sees any arena uncropped too
-    frame_rate: float | None = None  # of a video that states none
 
 
 class Turns:
@@ -45,8 +46,8 @@ class Turns:
 
 
 def extract(
-    video: Whole,
-    wanted: Sequence[tuple[Extractor, Box | None]],
+    video: Recording,
+    wanted: Sequence[tuple[Extractor, Arena | None]],
     request: Request,
     turns: Turns,
     first_chunk: int = 0,
@@ -59,7 +60,7 @@ def extract(
     with ExitStack() as decoding:
         decoding.enter_context(turns.decoding)
         _check(turns)
-        source = decoding.enter_context(open_frames(video, request.frame_rate))
+        source = decoding.enter_context(open_frames(video))
         _check_upload(video, source)
         source.recall_damage(damaged_frames)
         starts = request.plan.chunk_starts(source.duration_seconds)
@@ -72,13 +73,14 @@ def extract(
             plan = extractor.plan(request.plan)
             all_spans, seconds = place(plan, extractor.frames)
             edges = np.append(np.searchsorted(all_spans[:, 0], starts - 1e-6), len(all_spans))
-            side = needed_side(extractor, arena, request.region, source)
+            box = arena.box(source) if isinstance(arena, Following) else arena
+            side = needed_side(extractor, box, request.region, source)
             readings.setdefault((plan, extractor.frames, side), (seconds[edges[start] :], side, []))[2].append(caller)
             spans.append(all_spans[edges[start] :])
             firsts.append(edges - edges[start])  # each chunk's first window
         views = {arena: View(source.frame_rate, request.region is not None) for _, arena in wanted}
         submits = [extractor.start(views[arena]) for extractor, arena in wanted]
-        callers = [reading[2] for reading in readings.values()]
+        times, _, callers = zip(*readings.values(), strict=True)
         windows = decoding.enter_context(closing(read_windows(source, [reading[:2] for reading in readings.values()])))
         pending: dict[tuple[int, int], Callable[[], Arrays]] = {}
         for chunk in range(start, len(starts)):
@@ -89,12 +91,17 @@ def extract(
                     _check_upload(video, source)
                     reading, number, frames = next(windows)
                     for caller in callers[reading]:
-                        pending[caller, number] = submits[caller](shown(frames, *wanted[caller], request.region))
+                        extractor, arena = wanted[caller]
+                        pending[caller, number] = submits[caller](
+                            arena.cut(frames, times[reading][number], source, extractor.short_side)
+                            if isinstance(arena, Following)
+                            else shown(frames, extractor, arena, request.region)
+                        )
             facts = _facts(source, is_last=chunk == len(starts) - 1)
             if facts["last"]:
                 decoding.close()  # the next video is decoded while the engines finish this one
             done = [
-                stack(video, [pending.pop((caller, number))() for number in own])
+                stack(video.name, [pending.pop((caller, number))() for number in own])
                 | facts
                 | {"spans": spans[caller][own]}
                 for caller, own in enumerate(numbers)
@@ -133,7 +140,7 @@ def _check(turns: Turns) -> None:
         raise CancelledError
 
 
-def _check_upload(video: Whole, source: FrameSource) -> None:
+def _check_upload(video: Recording, source: FrameSource) -> None:
     if isinstance(video, Upload):
         video.check(source)
 
@@ -164,8 +171,8 @@ def _facts(source: FrameSource, *, is_last: bool) -> Arrays:
     }
 
 
-def stack(video: Whole, windows: Sequence[Arrays]) -> Arrays:
+def stack(video: str, windows: Sequence[Arrays]) -> Arrays:
     arrays = {name: np.stack([window[name] for window in windows]) for name in (windows[0] if windows else ())}
     if not all(np.isfinite(array).all() for array in arrays.values()):
-        raise VideoError(name_of(video), "the backbone overflowed on it. Use --precision float32")
+        raise VideoError(video, "the backbone overflowed on it. Use --precision float32")
     return arrays

@@ -1,127 +1,110 @@
-"""What features can be read from: a path, an example, an open file or frames, or an arena in one of these."""
+"""From what a caller passes to recordings: paths, open files, uploads and frames."""
 
 import io
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass
-from functools import lru_cache, partial
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from actsure.datasets import Example, is_sequence
-from actsure.errors import ActsureError, VideoError
-from actsure.extractors.framing import Box
-from actsure.files import content_hash
-from actsure.settings import StrPath
+from actsure.core.errors import ActsureError, VideoError
+from actsure.core.files import content_hash
+from actsure.core.recording import Recording
+from actsure.core.settings.base import StrPath
+from actsure.core.settings.groups import Rates
+from actsure.io.poses import is_poses, video_of
+from actsure.io.poses.files import suffix_by_content
 from actsure.video import Video, open_isolated
 from actsure.video.arrays import ArrayVideo
 from actsure.video.source import FrameSource
 
 
 @dataclass(frozen=True)
-class FileCopy:
+class FileCopy(Recording):
     """An open file's content on the disk, where the decoder's process can read it."""
 
-    video: Path
-    name: str
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Upload(FileCopy):
     """A video sent to a long-lived model, whose weights are loaded. It is read once, so its features are not stored."""
 
     check: Callable[[FrameSource], None]  # called once it is open, and before each window; it raises to stop the work
 
 
-# An example may know how its .npy file is laid out.
-Whole = StrPath | Example | FileCopy | ArrayVideo
+@dataclass(frozen=True, kw_only=True)
+class Frames(Recording):
+    video: Path = Path("<frames>")
+    array: ArrayVideo
 
 
-@dataclass(frozen=True)
-class Arena:
-    """One subject's part of the picture. An example that has a region is read in the same way."""
-
-    video: Whole
-    subject: str
-    region: Box
-
-
-Input = Whole | Arena
+def recording_at(path: StrPath, rates: Rates) -> Recording:
+    return Recording(Path(path), given_as=str(path)).with_rates(rates)
 
 
 @contextmanager
-def as_inputs(videos: Iterable[Any], fps: float | None = None) -> Iterator[list[Input]]:
+def as_recordings(videos: Iterable[Any], rates: Rates, fps: float | None = None) -> Iterator[list[Recording]]:
     """What a program passed, checked. Copies of open files last as long as the block."""
     if isinstance(videos, str | PathLike):
         raise ActsureError(f"Give a list of videos, not the one path {videos}.")
     with ExitStack() as copies:
-        yield [_as_input(video, fps, copies) for video in videos]
+        yield [_as_recording(video, fps, copies).with_rates(rates) for video in videos]
 
 
-def whole_of(video: Input) -> Whole:
-    return video.video if isinstance(video, Arena) else video
+def open_frames(recording: Recording) -> AbstractContextManager[FrameSource]:
+    if isinstance(recording, Frames):
+        return nullcontext(recording.array)
+    return open_isolated(footage_of(recording), recording.frame_rate)
 
 
-def subject_of(video: Input) -> str | None:
-    return video.subject if isinstance(video, Arena | Example) else None
+def footage_of(recording: Recording) -> Path:
+    """Its video, which may lie beside the pose file that it is named by. Raises VideoError."""
+    if not is_poses(recording.video):
+        return recording.video
+    if video := video_of(recording.video):
+        return video
+    raise VideoError(
+        recording.name,
+        "it holds poses, and this needs their video too. Put that beside it, or use a model trained on poses alone",
+    )
 
 
-def arena_of(video: Input) -> Box | None:
-    return video.region if isinstance(video, Arena | Example) else None
-
-
-def name_of(video: Input) -> str:
-    if isinstance(video := whole_of(video), ArrayVideo):
-        return "<frames>"
-    return video.name if isinstance(video, FileCopy) else str(path_of(video))
-
-
-def path_of(video: StrPath | Example | FileCopy) -> StrPath:
-    return video.video if isinstance(video, Example | FileCopy) else video
-
-
-def holds_features(video: Input) -> bool:
-    return not isinstance(video := whole_of(video), ArrayVideo) and is_sequence(path_of(video))
-
-
-def open_frames(video: Whole, frame_rate: float | None) -> AbstractContextManager[FrameSource]:
-    return nullcontext(video) if isinstance(video, ArrayVideo) else open_isolated(path_of(video), frame_rate)
-
-
-def content_of(video: Whole, hash_of: Callable[[Path], str] = content_hash) -> str | None:
+def content_of(recording: Recording, hash_of: Callable[[Path], str] = content_hash) -> str | None:
     """The hash under which its features are stored. Frames from a program and uploads are not stored."""
-    if isinstance(video, ArrayVideo | Upload):
+    if isinstance(recording, Frames | Upload):
         return None
-    path = Path(path_of(video))
     try:
-        if not path.is_file():
-            Video(path)  # says what is there instead
-        return hash_of(path)
+        if not recording.video.is_file():
+            Video(recording.video)  # says what is there instead
+        return hash_of(recording.video)
     except OSError as error:
-        raise VideoError(path, f"cannot be read: {error.strerror}") from None
+        raise VideoError(recording.video, f"cannot be read: {error.strerror}") from None
 
 
-def content_finder() -> Callable[[Whole], str | None]:
-    """`content_of` for one pass over some inputs. It reads a file once for all its arenas, which follow each other."""
-    return partial(content_of, hash_of=lru_cache(1)(content_hash))
+def content_finder() -> Callable[[Recording], str | None]:
+    """`content_of` each one's video, for one pass. It reads a file once for all its arenas, which follow each other."""
+    hash_of = lru_cache(1)(content_hash)
+    return lambda recording: content_of(replace(recording, video=footage_of(recording)), hash_of)
 
 
 def with_fitting_suffix(copy: Path, name: str) -> Path:
-    """Renames the copy of a file called `name`. A suffix marks a .npy file, and helps FFmpeg with a bare stream."""
+    """Renames the copy of a file called `name`. A suffix marks its kind, and helps FFmpeg with a bare stream."""
     with copy.open("rb") as file:
         is_array = file.read(len(np.lib.format.MAGIC_PREFIX)) == np.lib.format.MAGIC_PREFIX
-    return copy.rename(copy.with_suffix(".npy" if is_array else Path(name).suffix[:16].rstrip(".")))
+    named = copy.with_suffix(".npy" if is_array else suffix_by_content(copy) or Path(name).suffix[:16].rstrip("."))
+    # A hidden pose file is paired with no video, so an upload cannot name one of this machine's.
+    return copy.rename(named.with_name(f".{named.name}") if is_poses(named) else named)
 
 
-def _as_input(video: Any, fps: float | None, copies: ExitStack) -> Input:
+def _as_recording(video: Any, fps: float | None, copies: ExitStack) -> Recording:
     if hasattr(video, "__array__") or (isinstance(video, list | tuple) and fps is not None):
-        return ArrayVideo(video, fps)
-    is_path = isinstance(video, str | PathLike | Example | FileCopy)
+        return Frames(array=ArrayVideo(video, fps))
+    is_path = isinstance(video, str | PathLike | Recording)
     if not (is_path or hasattr(video, "read")) or isinstance(video, io.TextIOBase):
         raise ActsureError(
             f"A video cannot be a {type(video).__name__}. "
@@ -130,7 +113,7 @@ def _as_input(video: Any, fps: float | None, copies: ExitStack) -> Input:
     if fps is not None:
         raise ActsureError("fps is for frames in an array. For a file that states no rate, set frame_rate.")
     if is_path:
-        return video
+        return video if isinstance(video, Recording) else Recording(Path(video), given_as=str(video))
     name = video.name if isinstance(getattr(video, "name", None), str) else "<file>"
     copy = Path(copies.enter_context(tempfile.TemporaryDirectory()), "video")
     try:
@@ -140,4 +123,4 @@ def _as_input(video: Any, fps: float | None, copies: ExitStack) -> Input:
             shutil.copyfileobj(video, file)
     except (OSError, ValueError, TypeError) as error:
         raise ActsureError(f"{name} cannot be read: {error}. Give a file that is open with 'rb'.") from None
-    return FileCopy(with_fitting_suffix(copy, name), name)
+    return FileCopy(with_fitting_suffix(copy, name), given_as=name)

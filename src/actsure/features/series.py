@@ -36,6 +36,9 @@ class Chunk:
     windows: list[Features]
     duration_seconds: float  # of the whole video
     damage: str | None = None  # all that has been found so far
+    rate_is_guessed: bool = False
+    checksum: str | None = None  # of the file, where reading it took one
+    unseen: tuple[tuple[float, float], ...] = ()  # all the spans of the video in which its poses show nobody
 
 
 def span_of(features: Features) -> tuple[float, float]:
@@ -61,6 +64,15 @@ def join(stretches: Sequence[Features]) -> Features:
         series = [features[name] for features in stretches if name in features]
         joined[name] = Series(np.concatenate([s.rows for s in series]), np.concatenate([s.spans for s in series]))
     return joined
+
+
+def beside(windows: Sequence[Features], others: Sequence[Features]) -> list[Features]:
+    """The windows, with another extractor's features after their own. Where a name is in both, their own stays."""
+    spans, theirs = [span_of(window) for window in windows], [span_of(window) for window in others]
+    first = theirs.index(spans[0]) if spans and spans[0] in theirs else 0
+    is_same = theirs[first : first + len(spans)] == spans  # then they pair off, even where they overlap
+    matched = others[first : first + len(spans)] if is_same else regroup(others, np.array(spans))
+    return [{**window, **other, **window} for window, other in zip(windows, matched, strict=True)]
 
 
 def regroup(windows: Sequence[Features], spans: np.ndarray) -> list[Features]:

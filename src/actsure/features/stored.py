@@ -7,15 +7,17 @@ from functools import cached_property
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
-from actsure.errors import VideoError
+from actsure.core.errors import VideoError
+from actsure.core.files import arrays_hash
+from actsure.core.recording import Recording
+from actsure.core.settings.groups import RunSettings
+from actsure.core.store import Key, Store
 from actsure.extractors.base import Arrays, Extractor
-from actsure.extractors.framing import Box
 from actsure.extractors.windows import Plan, Sliding
 from actsure.features.extraction import Request, Turns, extract
-from actsure.features.inputs import Input, Upload, content_finder, holds_features, whole_of
-from actsure.files import arrays_hash
-from actsure.settings import RunSettings
-from actsure.store import Key, Store
+from actsure.features.following import Arena, Following
+from actsure.features.inputs import Upload, content_finder
+from actsure.io.sequences import is_sequence
 
 if TYPE_CHECKING:
     from actsure.features.cluster import Cluster
@@ -25,10 +27,10 @@ if TYPE_CHECKING:
 class Job:
     """A video, and where each extractor's arrays of it are stored."""
 
-    video: Input
+    video: Recording
     keys: Sequence[Key] = ()
     error: VideoError | None = None
-    arena: Box | None = None
+    arena: Arena | None = None
 
 
 class StoredArrays:
@@ -40,31 +42,30 @@ class StoredArrays:
         return self._cluster.precisions[0] if self.settings.cluster else self.extractors[0].precision
 
     def jobs(
-        self, videos: Sequence[Input], arenas: Sequence[Box | None], request: Request, *, scores_labels: bool
+        self, videos: Sequence[Recording], arenas: Sequence[Arena | None], request: Request, *, scores_labels: bool
     ) -> Iterator[Job]:
         """In the caller's thread, which also downloads whatever the first video that is not stored needs."""
         fetched, is_ready, is_announced, content_of = {}, False, False, content_finder()
         if self.settings.cluster and self.extractors:
-            fetched = self._cluster.fetch([whole_of(video) for video in videos], arenas, request, self._keys)
+            fetched = self._cluster.fetch(videos, arenas, request, self._keys)
         for index, (video, arena) in enumerate(zip(videos, arenas, strict=True)):
-            if holds_features(video) or not self.extractors:
+            if is_sequence(video.video) or not self.extractors:
                 yield Job(video)
                 continue
             try:
                 if isinstance(keys := fetched.get(index), VideoError):
                     raise keys
-                keys = keys or self._keys(
-                    content_of(whole_of(video)), arena, request, [each.precision for each in self.extractors]
-                )
+                precisions = (each.precision for each in self.extractors)
+                keys = keys or self._keys(video, content_of(video), arena, request, [*precisions])
             except VideoError as error:
                 yield Job(video, error=error)
                 continue
-            if isinstance(whole_of(video), Upload):  # its service has said the cost, and downloaded, once for all
+            if isinstance(video, Upload):  # its service has said the cost, and downloaded, once for all
                 yield Job(video, keys, arena=arena)
                 continue
             lacking = [each for each, key in zip(self.extractors, keys, strict=True) if not self._store.holds(key, 0)]
             if not is_announced and any(extractor.is_costly for extractor in lacking):
-                from actsure.extractors.cost import announce_cost  # with torch
+                from actsure.features.cost import announce_cost  # with torch
 
                 announce_cost(lacking, len(videos) - index, request.plan)
                 is_announced = True
@@ -74,8 +75,11 @@ class StoredArrays:
                 is_ready = True
             yield Job(video, keys, arena=arena)
 
-    def _keys(self, content: str | None, arena: Box | None, request: Request, precisions: Sequence[str]) -> list[Key]:
-        shared = {"region": request.region, "frame_rate": request.frame_rate} | ({"arena": arena} if arena else {})
+    def _keys(
+        self, video: Recording, content: str | None, arena: Arena | None, request: Request, precisions: Sequence[str]
+    ) -> list[Key]:
+        shared: dict[str, Any] = {"region": request.region, "frame_rate": video.frame_rate}
+        shared |= {"arena": arena.key if isinstance(arena, Following) else arena} if arena else {}
         return [
             Key(content, identity | shared | _plans(extractor.plan(request.plan), request.plan) | {"precision": each})
             for extractor, identity, each in zip(self.extractors, self.identities, precisions, strict=True)
@@ -109,7 +113,7 @@ class StoredArrays:
                         if other.arena != job.arena and not self._store.holds(key, index)
                     ]
                     wanted = [(self.extractors[k], owner.arena) for owner, k in tasks]
-                    extraction = extract(whole_of(job.video), wanted, request, turns, index, damaged_frames)
+                    extraction = extract(job.video, wanted, request, turns, index, damaged_frames)
                     decoding.enter_context(closing(extraction))
                 for (owner, k), arrays in zip(tasks, next(extraction), strict=True) if running else ():
                     self._store.put(owner.keys[k], index, arrays)

@@ -3,11 +3,18 @@
 Rates lie in 0..1. Input for which a metric has no value raises ValueError, and never gives NaN.
 """
 
-from actsure.metrics.agreement import cohen_kappa
-from actsure.metrics.calibration import expected_calibration_error
-from actsure.metrics.detection import aupr, auroc, balanced_accuracy, fpr95
-from actsure.metrics.multilabel import mean_average_precision
-from actsure.metrics.open_set import OpenMacroF1, OpennessPoint, open_macro_f1, open_set_confusion, openness
+from actsure.metrics.classification import cohen_kappa, expected_calibration_error, mean_average_precision
+from actsure.metrics.open_set import (
+    OpenMacroF1,
+    OpennessPoint,
+    aupr,
+    auroc,
+    balanced_accuracy,
+    fpr95,
+    open_macro_f1,
+    open_set_confusion,
+    openness,
+)
 from actsure.metrics.segments import SegmentScores, segment_scores
 
 __all__ = [

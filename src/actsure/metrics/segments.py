@@ -46,10 +46,10 @@ def segment_scores(
         wanted, found = _segments(truth, background), _segments(guess, background)
         true_count, predicted_count = true_count + len(wanted), predicted_count + len(found)
         edits.append(1 - levenshtein(truth[wanted[:, 0]], guess[found[:, 0]]) / max(len(wanted), len(found), 1))
-        same = guess[found[:, 0], None] == truth[wanted[:, 0]]
-        ious = np.where(same, _ious(found, wanted), -1)
-        for overlap in hits:
-            hits[overlap] += _hits(ious, overlap)
+        for label in np.intersect1d(truth[wanted[:, 0]], guess[found[:, 0]]):
+            own = wanted[truth[wanted[:, 0]] == label], found[guess[found[:, 0]] == label]
+            for overlap, count in zip(hits, segment_hits(*own, [*hits]).tolist(), strict=True):
+                hits[overlap] += count
     if not true_count:
         raise ValueError("There is no true segment to score.")
     return SegmentScores(right / frames, float(np.mean(edits)), true_count, predicted_count, hits)
@@ -64,14 +64,23 @@ def _segments(labels: np.ndarray, background: Collection[Hashable]) -> np.ndarra
     return np.array([run for run in runs(labels) if labels[run[0]] not in background], dtype=int).reshape(-1, 2)
 
 
-def _ious(found: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    inner = np.minimum(found[:, 1:], wanted[:, 1]) - np.maximum(found[:, :1], wanted[:, 0])
-    return inner.clip(0) / (np.maximum(found[:, 1:], wanted[:, 1]) - np.minimum(found[:, :1], wanted[:, 0]))
+def segment_hits(wanted: np.ndarray, found: np.ndarray, overlaps: Sequence[float], slack: float = 1e-9) -> np.ndarray:
+    """For each least overlap (IoU), the true segments of one label that are found. Segments are (start, end), in order.
 
-
-def _hits(ious: np.ndarray, overlap: float) -> int:
-    """As MS-TCN counts: each predicted segment claims the true one that it overlaps most, and each counts once."""
-    return len({int(row.argmax()) for row in ious if row.max(initial=-1) >= overlap})
+    As MS-TCN counts: each predicted segment claims the true one that it overlaps most, and each counts once.
+    """
+    claimed = np.zeros((len(wanted), len(overlaps)), dtype=bool)
+    # One label's segments are apart, so those that meet a span lie in one slice.
+    firsts = np.searchsorted(wanted[:, 1], found[:, 0], side="right")
+    lasts = np.searchsorted(wanted[:, 0], found[:, 1], side="left")
+    for (start, end), first, last in zip(found, firsts, lasts, strict=True):
+        if first < last:
+            starts, ends = wanted[first:last].T
+            inner = np.minimum(end, ends) - np.maximum(start, starts)
+            outer = np.maximum(end, ends) - np.minimum(start, starts)
+            best = np.argmax(inner / outer)
+            claimed[first + best] |= inner[best] + slack >= np.multiply(overlaps, outer[best])
+    return claimed.sum(axis=0)
 
 
 def levenshtein(first: np.ndarray, second: np.ndarray) -> int:
@@ -80,3 +89,13 @@ def levenshtein(first: np.ndarray, second: np.ndarray) -> int:
         costs = np.append(done, np.minimum(costs[1:] + 1, costs[:-1] + (second != label)))
         costs = np.minimum.accumulate(costs - places) + places  # insertions
     return int(costs[-1])
+
+
+def bout_lengths(targets: Sequence[np.ndarray], state: bool = True) -> list[list[int]]:
+    """In steps, for each class. Each recording's targets are bool (steps, classes)."""
+    lengths: list[list[int]] = [[] for _ in range(targets[0].shape[1])]
+    for recording in targets:
+        for k in np.flatnonzero((recording == state).any(axis=0)):
+            edges = np.flatnonzero(np.diff(recording[:, k] == state, prepend=False, append=False))
+            lengths[k] += (edges[1::2] - edges[::2]).tolist()
+    return lengths

@@ -1,1 +1,1 @@
-"""A model, its folder, and the adapter for format 1."""
+"""A model, its folder, and the migrations of earlier formats."""

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from actsure.calibration.calibration import Calibration
-from actsure.predictors.base import Task
-from actsure.predictors.calibrated import Scope
-from actsure.results import TrainingSummary
+from actsure.core.results import TrainingSummary
+from actsure.methods.base import Task
+from actsure.methods.predictor import Scope
 
 
 class _Stored(BaseModel):
@@ -46,4 +46,4 @@ class Card(_Stored):
     training: TrainingSummary
     exemplars: tuple[ClipCard, ...]
     # Of an export: the files of its networks, which lie beside this one, with their SHA-256.
-    graphs: dict[Annotated[str, Field(pattern=r"^[a-z0-9-]+\.(onnx|npz)$")], str] = {}
+    graphs: dict[Annotated[str, Field(pattern=r"^[a-z0-9-]+\.(onnx|data|npz)$")], str] = {}

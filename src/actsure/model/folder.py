@@ -11,22 +11,23 @@ import safetensors.numpy
 from pydantic import ValidationError
 
 from actsure.backbones.downloads import download
-from actsure.errors import ActsureError, missing_package
-from actsure.files import tensor_names, unwritable_part, write_atomically
-from actsure.model import format1
+from actsure.core.errors import ActsureError, missing_package
+from actsure.core.files import tensor_names, unwritable_part, write_atomically
+from actsure.core.outputs import is_replaceable
+from actsure.methods.base import Weights
+from actsure.model import migrations
 from actsure.model.card import Card
-from actsure.outputs import is_replaceable
-from actsure.predictors.base import Weights
+from actsure.model.paths import with_found_paths, with_relative_paths
 
-FORMAT = 2
+FORMAT = 3
 CARD, WEIGHTS = "model.json", "weights.safetensors"
 _HUB_NAME = re.compile(r"(?P<source>\w[\w.-]*/\w[\w.-]*)(@(?P<revision>\w[\w.-]*))?", re.ASCII)
 
 
 def check_destination(folder: Path, *, overwrite: bool) -> None:
     """Refuse before the work, not after it. Not even `overwrite` replaces another tool's model."""
-    for file, has_own_form in ((folder / CARD, _is_own_card), (folder / WEIGHTS, _is_own_weights)):
-        if file.exists() and not is_replaceable(file, has_own_form):
+    for file, is_own in ((folder / CARD, _is_own_card), (folder / WEIGHTS, _is_own_weights)):
+        if file.exists() and not is_replaceable(file, is_own):
             raise ActsureError(
                 f"{file} is not a model of actsure's, so it is never replaced. Give --out a new or empty folder."
             )
@@ -62,6 +63,7 @@ def write_model(folder: Path, card: Card, weights: Weights, *, overwrite: bool) 
     check_destination(folder, overwrite=overwrite)
     content = safetensors.numpy.save({name: np.asarray(array, order="C") for name, array in weights.items()})
     checksum = hashlib.sha256(content).hexdigest()
+    card = with_relative_paths(card, folder, checksum)
     stored = {"format": FORMAT, "weights_sha256": checksum} | card.model_dump(
         mode="json", exclude=None if card.graphs else {"graphs"}
     )
@@ -131,9 +133,8 @@ def read_model(folder: Path) -> tuple[Card, Weights]:
         if hashlib.sha256(content).hexdigest() != checksum:
             raise damaged(folder, f"{WEIGHTS} is not the file that {CARD} was written with")
         weights = safetensors.numpy.load(content)
-        if version == 1:
-            stored, weights = format1.upgrade(stored, weights)
-        return Card(**stored), weights
+        stored, weights = migrations.upgrade(version, stored, weights)
+        return with_found_paths(Card(**stored), folder, checksum), weights
     except ValidationError as error:
         fault = error.errors()[0]
         raise damaged(folder, f"{CARD}, {'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
@@ -141,7 +142,7 @@ def read_model(folder: Path) -> tuple[Card, Weights]:
         raise damaged(folder, f"{error.filename}: {error.strerror}") from None
     except KeyError as error:
         raise damaged(folder, f"{CARD} lacks {error}") from None
-    except (ValueError, TypeError, AttributeError) as error:
+    except (ValueError, TypeError, AttributeError, IndexError) as error:
         raise damaged(folder, f"{CARD} cannot be read: {error}") from None
 
 

@@ -1,24 +1,40 @@
 """A flat list of predictors, and the one path from features to answers."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from importlib.metadata import version
 from itertools import chain, tee
 
 import numpy as np
 
 from actsure.calibration.calibration import Calibration
 from actsure.calibration.scores import CalibratedScores, StepScores
-from actsure.errors import VideoError
+from actsure.core.errors import VideoError
+from actsure.core.recording import Layout, Recording
+from actsure.core.results import (
+    BACKGROUND,
+    TRAINED_ON,
+    Candidate,
+    Origin,
+    Prediction,
+    Segment,
+    Timeline,
+    TrainingSummary,
+    Uncertainty,
+)
+from actsure.core.settings.base import names_in
+from actsure.core.settings.groups import AnswerSettings, Options, RunSettings, Smoothing
+from actsure.decoding.decoder import Decoder
 from actsure.extractors.base import Extractor
-from actsure.extractors.framing import Box
+from actsure.features.inputs import content_of
 from actsure.features.reader import FeatureReader, Memo
 from actsure.features.series import Chunk, Features
+from actsure.io.sequences import is_sequence
+from actsure.io.timelines.rows import join_list
+from actsure.methods.predictor import Predictor, Scope
+from actsure.methods.recordings.refiner import refine
 from actsure.model.card import ClipCard
-from actsure.predictors.calibrated import CalibratedClassifier, Scope
-from actsure.predictors.refiner import refine
-from actsure.results import BACKGROUND, Candidate, Prediction, Segment, Timeline, TrainingSummary, Uncertainty
-from actsure.settings import DecodingSettings, Settings
-from actsure.timeline.decoder import Decoder
+from actsure.video.frame_rate import RATE_IS_GUESSED
 
 
 @dataclass(frozen=True)
@@ -32,26 +48,29 @@ class Model:
 
     def __init__(
         self,
-        settings: Settings,
+        options: Options,  # that it was trained with, or that score names
+        settings: AnswerSettings,
         extractors: Sequence[Extractor],
-        predictors: Sequence[CalibratedClassifier],
+        predictors: Sequence[Predictor],
         training: TrainingSummary | None = None,
         exemplars: Exemplars | None = None,
         memo: Memo | None = None,
-        arena: Box | None = None,  # to look at, in place of the region that it was trained with
     ) -> None:
-        self.settings, self.predictors, self.training, self.exemplars = settings, predictors, training, exemplars
-        self.classes = tuple(label for label in predictors[0].classifier.task.classes if label != BACKGROUND)
+        self.options, self.settings = options, settings
+        self.predictors, self.training, self.exemplars = predictors, training, exemplars
+        self.source = ("", "")  # its folder's name and the checksum of its card, once it has been saved
+        self.classes = tuple(label for label in predictors[0].method.task.classes if label != BACKGROUND)
         self.reads_clips = any(predictor.scope == "clips" for predictor in predictors)  # else it learnt from recordings
         of_text = {name for extractor in extractors for name in extractor.text_outputs}
         labels = self.classes if any(of_text.intersection(predictor.needs) for predictor in predictors) else ()
-        self.reader = FeatureReader(extractors, settings, labels, memo, arena)
+        arena = None if settings.region == options.region else settings.region
+        self.reader = FeatureReader(extractors, options, labels, memo, arena)
 
     def score(self, video: str, features: Features) -> CalibratedScores:
         return self._predictor("clips", video, features).score(video, [features])
 
     def predict(self, video: str, features: Features) -> Prediction:
-        steps = self._predictor("clips", video, features).classifier.find_steps(video, features)
+        steps = self._predictor("clips", video, features).method.find_steps(video, features)
         return replace(self._prediction(video, self.score(video, features)), steps=steps)
 
     def timeline(self, video: str, chunks: Iterable[Chunk]) -> tuple[Timeline, StepScores]:
@@ -64,8 +83,8 @@ class Model:
                 yield last.windows
 
         predictor, calibration = self.for_timelines(video, last.windows[0])
-        classes = predictor.classifier.task.classes
-        decoder = Decoder(video, classes, calibration, self.settings.only(DecodingSettings))
+        classes = predictor.method.task.classes
+        decoder = Decoder(video, classes, calibration, self.settings.only(Smoothing))
         segments: list[Segment] = []
         stream, stretches = tee(predictor.score_steps(video, windows()))
         for scores in refine(stream, predictor.refiner) if predictor.refiner else stream:
@@ -76,12 +95,36 @@ class Model:
         curve = tuple(zip(scores.spans.mean(axis=1).tolist(), scores.novelty.tolist(), strict=True))
         duration = round(float(scores.spans[-1, 1]), 3)
         timeline = Timeline(video, duration, tuple(segments), last.damage, curve, calibration.threshold)
+        origin = Origin(*self.source, version("actsure"), last.checksum or "")
+        remarks = (RATE_IS_GUESSED,) * last.rate_is_guessed
+        timeline = replace(timeline, classes=self.classes, remarks=remarks, origin=origin).without(last.unseen)
         if self.settings.step_probabilities:
             columns = dict(zip(classes, map(tuple, scores.probabilities.T.tolist()), strict=True))
             timeline = replace(timeline, probabilities=columns)
         return timeline, scores
 
-    def for_timelines(self, video: str, available: Collection[str]) -> tuple[CalibratedClassifier, Calibration]:
+    def with_origin(self, timeline: Timeline, recording: Recording) -> Timeline:
+        """Adds what only its recording tells: a .npy file's checksum, and the settings that it was read with."""
+        used: dict[str, object] = dict(self.settings.only(Smoothing))
+        if is_sequence(recording.video):
+            used |= asdict(recording.layout or Layout())
+        else:
+            used |= {"frame_rate": recording.frame_rate, "precision": self.reader.precision}
+            used |= {"region": self.settings.region, "subjects": self.settings.subjects and self.settings.subjects.name}
+        if self.training:
+            used["reject_rate"] = self.training.reject_rate
+        else:
+            used |= self.options.model_dump(mode="json", exclude_defaults=True, exclude={*names_in(RunSettings)})
+        origin = replace(
+            timeline.origin,
+            model=timeline.origin.model or ("" if self.training else str(dict(self.options)["backbone"])),
+            video_checksum=timeline.origin.video_checksum or content_of(recording) or "",
+            settings=join_list([f"{name}={_as_typed(value)}" for name, value in used.items() if value is not None]),
+        )
+        is_learnt = self.training and origin.video_checksum in self.training.checksums.values()
+        return timeline.with_facts(origin=origin, remarks=timeline.remarks + (TRAINED_ON,) * bool(is_learnt))
+
+    def for_timelines(self, video: str, available: Collection[str]) -> tuple[Predictor, Calibration]:
         """The predictor of windows, and the calibration that its scores are decoded with."""
         predictor = self._predictor("windows", video, available)
         if self.reads_clips:  # how many clips a class had says nothing of its share of a recording
@@ -100,14 +143,19 @@ class Model:
         )
         return self._prediction(video, scores)
 
-    def _predictor(self, scope: Scope, video: str, available: Collection[str]) -> CalibratedClassifier:
+    def candidates(self, probabilities: np.ndarray, count: int | None) -> tuple[Candidate, ...]:
+        """The likeliest actions, background left out."""
+        order = np.argsort(-probabilities[: len(self.classes)], kind="stable")[:count]
+        return tuple(Candidate(self.classes[k], float(probabilities[k])) for k in order)
+
+    def _predictor(self, scope: Scope, video: str, available: Collection[str]) -> Predictor:
         """Where there is none for windows, one for clips serves."""
         for predictor in [each for each in self.predictors if each.scope == scope] or self.predictors:
             if all(name in available for name in predictor.needs):
                 return predictor
         if self.training is None:
             raise VideoError(video, "it holds features, and action names are scored on video; give a trained --model")
-        remedy = ", or train with --backbone xclip to answer for what extract writes" * (predictor.method == "temporal")
+        remedy = ", or train with --method kernel to answer for what extract writes" * predictor.method.reads_recordings
         raise VideoError(
             video, f"it holds one array, and this model needs {', '.join(predictor.needs)}. Give it video{remedy}"
         )
@@ -125,7 +173,13 @@ class Model:
             unknown=unknown,
             confidence=float(probabilities[order[0]]),
             novelty=float(scores.novelty[0]),
-            top=tuple(Candidate(self.classes[k], float(probabilities[k])) for k in order[: self.settings.top]),
+            top=self.candidates(probabilities, self.settings.top),
             uncertainty=Uncertainty(total, aleatoric, epistemic),
             sure=None if scores.sure is None else bool(scores.sure[0]),
         )
+
+
+def _as_typed(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return ",".join(map(_as_typed, value))
+    return str(value).lower().removesuffix(".0") if isinstance(value, bool | float) else str(value)

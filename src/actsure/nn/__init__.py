@@ -1,10 +1,9 @@
 """The papers' parts, for use in your own torch models, and what a head of your own builds on."""
 
-from actsure.nn.attention import Attended, ProbabilisticAttention, positional_encoding
+from actsure.nn.attention import Attended, ProbabilisticAttention, entropy, mutual_information, positional_encoding
 from actsure.nn.debiasing import ContrastiveDebiasing, DebiasingLosses, hsic
 from actsure.nn.evidential import EvidentialHead, Opinion, edl_loss, euc_annealing, euc_loss
-from actsure.nn.heads.base import Head, HeadAnswer
-from actsure.nn.uncertainty import entropy, mutual_information
+from actsure.nn.head import Head, HeadAnswer
 
 __all__ = [
     "Attended",

@@ -111,3 +111,16 @@ class ProbabilisticAttention(nn.Module):
 @cache
 def _noise_table() -> Tensor:
     return torch.randn(_NOISE_VALUES + MAX_STEPS, generator=torch.Generator().manual_seed(0))
+
+
+def entropy(probabilities: Tensor) -> Tensor:
+    """(..., classes) -> (...)"""
+    return torch.special.entr(probabilities.double()).sum(dim=-1)
+
+
+def mutual_information(probabilities: Tensor) -> Tensor:
+    """Epistemic uncertainty: the total (the entropy of the mean) less the aleatoric (the mean entropy).
+
+    (draws, ..., classes) -> (...)
+    """
+    return (entropy(probabilities.double().mean(dim=0)) - entropy(probabilities).mean(dim=0)).clamp(min=0)

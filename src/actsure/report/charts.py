@@ -12,7 +12,7 @@ from matplotlib.ticker import NullLocator
 from sklearn.metrics import roc_curve
 
 from actsure.metrics import OpennessPoint
-from actsure.metrics.calibration import bin_of
+from actsure.metrics.classification import bin_of
 
 # Stand-ins, which the page's own colours replace.
 _INK, _FIRST, _SECOND = "#010101", "#020202", "#030303"

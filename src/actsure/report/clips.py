@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 from markupsafe import Markup
 
-from actsure.evaluation.class_outcomes import class_outcomes
-from actsure.evaluation.jackknife import group_of
-from actsure.evaluation.scores import Confusion, Evaluation, Pair, is_known
+from actsure.analysis.evaluation.class_outcomes import class_outcomes
+from actsure.analysis.evaluation.jackknife import group_of
+from actsure.analysis.evaluation.meanings import NONE_NEW, RATES, TRAINED_ON
+from actsure.analysis.evaluation.scores import Confusion, Evaluation, Pair, is_known
 from actsure.metrics.interval import accuracy_interval
 from actsure.report import charts
 from actsure.report.mistakes import EXCERPT_SECONDS, Case, mistakes, mixups
@@ -45,6 +46,9 @@ def write_report(
         epistemic=_epistemic(known),
         mistakes=mistakes(cases, path),
         excerpt_seconds=EXCERPT_SECONDS,
+        meanings=RATES,
+        trained_on_caveat=TRAINED_ON,
+        none_new=NONE_NEW,
     )
 
 

@@ -9,14 +9,14 @@ from itertools import takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from actsure.datasets import Example
-from actsure.errors import VideoError
-from actsure.evaluation.jackknife import group_of
-from actsure.report.timelines import video_address
-from actsure.results import Prediction
-from actsure.video.isolated import open_isolated
-from actsure.video.playable import why_unplayable
-from actsure.video.preview import strip, write_playable
+from actsure.analysis.evaluation.jackknife import group_of
+from actsure.core.errors import VideoError
+from actsure.core.recording import Recording
+from actsure.core.results import Prediction
+from actsure.io.poses import video_of
+from actsure.report.copies import video_address
+from actsure.report.footage.pictures import open_pictures
+from actsure.report.footage.preview import strip, write_playable
 
 EXCERPT_SECONDS = 5
 _KINDS = ("misnamed", "rejected", "missed")
@@ -25,7 +25,7 @@ _PICTURED, _LISTED, _MIXUPS = 6, 300, 2  # of each kind
 
 @dataclass(frozen=True)
 class Case:
-    example: Example
+    example: Recording
     prediction: Prediction
     known: bool
 
@@ -58,8 +58,8 @@ def mistakes(cases: Sequence[Case], page: Path) -> dict[str, dict[str, object]]:
     names, folder = _names([case.example for case in cases]), page.resolve().parent
 
     def row(case: Case) -> dict[str, object]:
-        video = case.example.video
-        address = video_address(video.resolve(), folder) if video.is_file() else None
+        video = video_of(case.example.video)
+        address = video_address(video.resolve(), folder) if video and video.is_file() else None
         return {"case": case, "name": names[case.example], "address": address}
 
     kinds: dict[str, dict[str, object]] = {}
@@ -71,7 +71,9 @@ def mistakes(cases: Sequence[Case], page: Path) -> dict[str, dict[str, object]]:
         if wrong:
             kinds[kind] = {
                 "count": len(wrong),
-                "pictured": [row(case) | _pictures(case.example.video) for case in pictured[:_PICTURED]],
+                "pictured": [
+                    row(case) | _pictures(case.example.video, case.example.frame_rate) for case in pictured[:_PICTURED]
+                ],
                 "listed": [row(case) for case in wrong[:_LISTED]],
             }
     return kinds
@@ -81,7 +83,7 @@ def _sureness(case: Case) -> float:
     return case.prediction.novelty if case.prediction.unknown else case.prediction.confidence
 
 
-def _names(examples: Sequence[Example]) -> dict[Example, str]:
+def _names(examples: Sequence[Recording]) -> dict[Recording, str]:
     """Each video's path below the folder that holds them all, so that no two share a name."""
     paths = [example.video.absolute().parts for example in examples]
     shared = len([*takewhile(lambda level: len(set(level)) == 1, zip(*(parts[:-1] for parts in paths), strict=False))])
@@ -91,15 +93,17 @@ def _names(examples: Sequence[Example]) -> dict[Example, str]:
     }
 
 
-def _pictures(video: Path) -> dict[str, str | None]:
+def _pictures(video: Path, frame_rate: float | None) -> dict[str, str | None]:
     """In base64: three stills and, of a video that browsers may not play, a small copy of its start."""
     pictures: dict[str, str | None] = {"thumbnail": None, "excerpt": None}
     with suppress(VideoError):  # a file of features, or answers whose videos lie elsewhere
-        pictures["thumbnail"] = base64.b64encode(strip(video)).decode()
-        if why_unplayable(video):
-            with open_isolated(video, None) as opened:
-                span = (0.0, min(opened.duration_seconds, EXCERPT_SECONDS))
+        pictures["thumbnail"] = base64.b64encode(strip(video, None, frame_rate)).decode()
+        with open_pictures(video, frame_rate) as opened:
+            is_supported, span = opened.playback().is_supported, (0.0, min(opened.duration_seconds, EXCERPT_SECONDS))
+        if not is_supported:  # the report shows no times, so a browser's own clock does no harm
             with TemporaryDirectory() as folder:
-                write_playable(video, span, copy := Path(folder, "copy.mp4"))
+                write_playable(
+                    video, span, copy := Path(folder, "copy.mp4"), frame_rate, most_frames=30 * EXCERPT_SECONDS
+                )
                 pictures["excerpt"] = base64.b64encode(copy.read_bytes()).decode()
     return pictures

@@ -4,11 +4,12 @@ import re
 from functools import cache
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
-from actsure.errors import ActsureError
-from actsure.outputs import OutputGuard, write_output
-from actsure.timeline.summary import clock
+from actsure.core.bouts import clock
+from actsure.core.errors import ActsureError
+from actsure.core.outputs import OutputGuard, write_output
+from actsure.core.remarks import remarks_so_far
 
 _IMPORT = re.compile(r'^import [^;]+ from "\./([^"]+)";\n', re.MULTILINE)
 
@@ -17,29 +18,20 @@ def check_page(path: Path, guard: OutputGuard) -> None:
     """Refuse before the work, not after it."""
     if not is_page(path):
         raise ActsureError(f"{path}: a report is a web page. End its name in .html.")
-    guard.check([path], _has_own_form)
-
-
-def _has_own_form(path: Path) -> bool:
-    """How base.html begins and ends, and its title."""
-    content = path.read_bytes().replace(b"\r\n", b"\n").rstrip()
-    return (
-        content.startswith(b'<!doctype html>\n<html lang="en">\n<head>\n')
-        and " · actsure</title>".encode() in content
-        and content.endswith(b"</main>\n</body>\n</html>")
-    )
+    guard.check([path])
 
 
 def is_page(path: Path) -> bool:
     return path.suffix.lower() in (".html", ".htm")
 
 
-def render(template: str, **values: object) -> str:
-    return _environment().get_template(template).render(values)
+def render(template: str, values: dict[str, object], package: str = "actsure.report") -> bytes:
+    """The templates of another package may build on these."""
+    return _environment(package).get_template(template).render(values).encode(errors="backslashreplace")
 
 
 def write_page(path: Path, template: str, **values: object) -> None:
-    write_output(path, render(template, **values).encode(errors="backslashreplace"))
+    write_output(path, render(template, values | {"remarks": remarks_so_far()}))
 
 
 def inlined_module(name: str) -> str:
@@ -57,8 +49,8 @@ def inlined_module(name: str) -> str:
 
 
 @cache
-def _environment() -> Environment:
-    loader = PackageLoader("actsure.report")
+def _environment(package: str) -> Environment:
+    loader = ChoiceLoader([PackageLoader(package), PackageLoader("actsure.report")])
     environment = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )

@@ -1,88 +1,62 @@
-"""A summary's page: budgets by group, their course over time, transitions and an ethogram."""
+"""A summary's page: its figure, its budgets or tests, transitions, an ethogram and the methods."""
 
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from markupsafe import Markup
 
-from actsure.datasets.conventions import UNKNOWN
+from actsure.analysis.summary.budget import MIN_CHECKS, budget, count_transitions
+from actsure.analysis.summary.contrast import Contrast
+from actsure.analysis.summary.overview import Overview
+from actsure.analysis.summary.study import Study, group_name
+from actsure.core.bouts import Bouts
+from actsure.core.names import keyword
+from actsure.report.figure import MEASURE_NAMES, figure_file, legend, study_colours
+from actsure.report.methods import methods
 from actsure.report.page import write_page
-from actsure.summaries.budget import MIN_CHECKS, bin_count, budget
-from actsure.summaries.recording import Recording
-from actsure.summaries.study import Study, group_name
-from actsure.summaries.transitions import count_transitions
-from actsure.timeline.summary import Bouts
 
-# What is drawn, so that a page stays small enough to open. The tables hold everything.
-_LABELS, _GROUPS, _RECORDINGS, _BINS, _COLUMNS = 40, 60, 100, 500, 1_000
-_COLOURS = (
-    "#0072b2",
-    "#e69f00",
-    "#009e73",
-    "#cc79a7",
-    "#d55e00",
-    "#56b4e9",
-    "#8c6bb1",
-    "#999933",
-    "#aa4455",
-    "#44aa99",
-)
+# What is shown, so that a page stays small enough to open. The tables hold everything.
+_LABELS, _GROUPS, _RECORDINGS, _TESTS, _COLUMNS = 40, 60, 100, 1_000, 1_000
 
 
-def write_summary_page(path: Path, study: Study) -> None:
-    totals = {label: sum(_seconds(each, label) for each in study.recordings) for label in study.labels}
-    longest = set(sorted(totals, key=lambda label: -totals[label])[:_LABELS])
-    labels = [label for label in study.labels if label in longest]
-    colours = {label: _COLOURS[place % len(_COLOURS)] for place, label in enumerate(labels)} | {UNKNOWN: "#888"}
-    every_group = study.groups()
-    groups = [_group(group_name(name), own, labels, study) for name, own in [*every_group.items()][:_GROUPS]]
-    drawn = study.recordings[:_RECORDINGS]
+def write_summary_page(path: Path, study: Study, contrast: Contrast | None = None) -> None:
+    labels, overview, every_group = study.longest_labels(_LABELS), Overview(study, contrast), study.groups()
+    groups = [(group_name(name), own) for name, own in every_group.items()][:_GROUPS]
+    pooled = [("All recordings", study.recordings), *groups * (1 < len(every_group) < len(study.recordings))]
+    places = {each: place for own in every_group.values() for place, each in enumerate(own)}
+    firsts = {*sorted(places, key=places.__getitem__)[:_RECORDINGS]}  # of every group
+    drawn = [each for each in places if each in firsts]
     span = max(each.seconds or each.last_seconds for each in drawn) or 1.0
-    pooled = [("All recordings", study.recordings)]
-    if 1 < len(every_group) < len(study.recordings):
-        pooled += [(group["name"], group["recordings"]) for group in groups]
-    shares = (
-        share
-        for group in groups
-        for row in group["rows"].values()
-        for share in (row["share"], row.get("high"), *row["dots"])
-    )
+    svg = figure_file(overview, "svg").decode() if labels else "<svg/>"
     write_page(
         path,
         "summary.html",
         study=study,
+        overview=overview,
+        figure=Markup(svg[svg.find("<svg") :]),  # matplotlib has escaped the names
+        legend=legend(overview),
+        methods=methods(study, contrast),
+        contrast=contrast,
+        tests=contrast.rows()[:_TESTS] if contrast else [],
+        measures=MEASURE_NAMES,
         labels=labels,
-        colours=colours,
-        groups=groups,
+        colours=study_colours(study),
+        groups=[
+            (name, len(own), {row["label"]: row for row in budget(own, labels, None, study.checks)})
+            for name, own in groups * (not contrast)
+        ],
         group_count=len(every_group),
-        top_share=max(filter(None, shares), default=1.0),
         recorded_seconds=sum(each.seconds or 0 for each in study.recordings),
-        unmeasured=[str(each) for each in study.recordings if each.seconds is None],
+        scored_seconds=sum(each.scored_seconds or 0 for each in study.recordings),
+        unmeasured=[str(each) for each in study.recordings if each.scored is None],
         check_count=sum(map(len, (study.checks or {}).values())),
         min_checks=MIN_CHECKS,
-        max_bins=_BINS,
-        most_bins=max((len(row["bins"]) for group in groups for row in group["rows"].values()), default=0) or 1,
-        top_bin_shares={k: max((s for group in groups for s in group["rows"][k]["bins"]), default=1) for k in labels},
         transitions=[(name, count_transitions(own, labels).tolist()) for name, own in pooled],
         ethogram=[(each, {k: _bands(each.bouts[k], span) for k in labels if each.bouts.get(k)}) for each in drawn],
+        treatments={each: {name: each.value(keyword(name)) for name in study.shared_columns} for each in drawn},
+        scored_bands={each: _bands(each.scored or Bouts([]), span) for each in drawn},
         span_seconds=span,
     )
-
-
-def _seconds(recording: Recording, label: str) -> float:
-    return recording.bouts[label].seconds if label in recording.bouts else 0.0
-
-
-def _group(name: str, recordings: Sequence[Recording], labels: Sequence[str], study: Study) -> dict[str, Any]:
-    rows: dict[Any, dict[str, Any]] = {row["label"]: row for row in budget(recordings, labels, None, study.checks)}
-    for label, row in rows.items():
-        dots = {round(_seconds(each, label) / each.seconds, 3) for each in recordings if each.seconds}
-        row |= {"dots": sorted(dots) if len(recordings) > 1 else [], "bins": []}
-    if 1 < bin_count(recordings, study.bin_seconds) <= _BINS:
-        for row in budget(recordings, labels, study.bin_seconds, None):
-            rows[row["label"]]["bins"].append(row["share"] or 0)
-    return {"name": name, "recordings": recordings, "rows": rows}
 
 
 def _bands(bouts: Bouts, span_seconds: float) -> str:

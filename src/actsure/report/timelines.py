@@ -4,18 +4,21 @@ import logging
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
-from urllib.parse import quote
 
 import numpy as np
 
-from actsure.datasets import Example, is_sequence
-from actsure.evaluation.meanings import KAPPA, TIMELINE_RATES
-from actsure.evaluation.subjects import anyone, of_subject, subjects_of
+from actsure.analysis.evaluation.meanings import KAPPA, NONE_NEW, TIMELINE_RATES, TRAINED_ON
+from actsure.analysis.evaluation.subjects import of_subject
+from actsure.core.bouts import CLASS_COLUMNS, Bouts, class_rows, unseen_false_alarms
+from actsure.core.recording import Recording
+from actsure.core.results import Origin, Timeline
+from actsure.decoding.scores import TimelineEvaluation
+from actsure.io.poses import recording_key
+from actsure.io.subjects import anyone, subjects_of
+from actsure.report.colours import behaviour_colours
+from actsure.report.copies import files_to_play, video_address, write_copies
 from actsure.report.page import inlined_module, write_page
-from actsure.results import Timeline
-from actsure.timeline.scores import TimelineEvaluation
-from actsure.timeline.summary import CLASS_COLUMNS, Bouts, class_rows
-from actsure.video.playable import why_unplayable
+from actsure.report.page_skeletons import page_skeletons
 
 _CURVE_POINTS = 4_000
 
@@ -24,10 +27,10 @@ Band = tuple[float, float, float | None]  # start, end and confidence
 log = logging.getLogger(__name__)
 
 
-def report_unmatched_truth(videos: Sequence[str], truth: Sequence[Example], source: Path) -> None:
+def report_unmatched_truth(videos: Sequence[str], truth: Sequence[Recording], source: Path) -> None:
     """Truth that cannot be drawn is a warning, and so is a recording that is left without any."""
-    recordings = {Path(video).resolve(): video for video in videos}
-    annotated = {example.video.resolve(): example.video for example in truth}
+    recordings = {recording_key(video): video for video in videos}
+    annotated = {recording_key(example.video): example.video for example in truth}
     if strays := [video for path, video in annotated.items() if path not in recordings]:
         log.warning(
             "%s: the truth of %d of its %d videos matches no recording and is not drawn, such as that of %s. "
@@ -40,14 +43,14 @@ def report_unmatched_truth(videos: Sequence[str], truth: Sequence[Example], sour
         )
 
 
-def with_truth(timelines: Sequence[Timeline], truth: Iterable[Example]) -> list[tuple[Example | None, Timeline]]:
+def with_truth(timelines: Sequence[Timeline], truth: Iterable[Recording]) -> list[tuple[Recording | None, Timeline]]:
     """A pair for each video, or for each of its subjects."""
     by_video = defaultdict(list)
     for example in truth:
-        by_video[example.video.resolve()].append(example)
+        by_video[recording_key(example.video)].append(example)
     pairs = []
     for timeline in (own for each in timelines for own in each.by_subject()):
-        examples = by_video[Path(timeline.video).resolve()]
+        examples = by_video[recording_key(timeline.video)]
         whole = anyone(examples) if examples else None
         is_named = timeline.subject and subjects_of(examples)
         pairs.append((of_subject(whole, timeline.subject) if whole and is_named else whole, timeline))
@@ -56,60 +59,68 @@ def with_truth(timelines: Sequence[Timeline], truth: Iterable[Example]) -> list[
 
 def write_timeline_page(
     path: Path,
-    pairs: Sequence[tuple[Example | None, Timeline]],
+    pairs: Sequence[tuple[Recording | None, Timeline]],
     scores: TimelineEvaluation | None = None,
     *,
     by_person: bool = False,
     classes: Collection[str] | None = None,
+    frame_rate: float | None = None,  # of videos that state none
 ) -> None:
     """An annotated action that is not among `classes`, by default those of `scores`, is marked."""
     classes = scores.per_class if classes is None and scores else classes
-    unplayable = _unplayable(path, [timeline.video for _, timeline in pairs])
-    hues: dict[str | None, int] = {}  # an action has one colour on the whole page
+    # The folder alone is resolved, since what lies beside a link may not lie beside its target.
+    sources = [(given := Path(timeline.video)).parent.resolve() / given.name for _, timeline in pairs]
+    files, skeletons = files_to_play(path, sources, frame_rate), page_skeletons(sources, frame_rate)
+    numbers = {source: number for number, source in enumerate(skeletons)}
+    colours = behaviour_colours(
+        {label for _, timeline in pairs for label in timeline.classes} or classes or (),
+        {segment.label for _, timeline in pairs for segment in timeline},
+        {each.label for truth, _ in pairs if truth for each in truth.intervals},
+    )
     recordings = [
         {
             "timeline": timeline,
             "name": Path(timeline.video).name,
-            "address": video_address(Path(timeline.video).resolve(), path.resolve().parent),
-            "unplayable": unplayable.get(timeline.video),
-            "rows": _rows(timeline, truth, classes, hues, by_person),
+            "address": video_address(files[source].resolve(), path.resolve().parent) if source in files else None,
+            "skeletons": numbers.get(source),
+            "unseen_seconds": sum(end - start for start, end in timeline.unseen),
+            "rows": _rows(timeline, truth, classes, colours, by_person),
             "curve": _curve(timeline),
         }
-        for truth, timeline in pairs
+        for (truth, timeline), source in zip(pairs, sources, strict=True)
     ]
     write_page(
         path,
         "timelines.html",
         recordings=recordings,
+        skeletons=[*skeletons.values()],
         script=inlined_module("timeline-page.js"),
         scores=scores,
         meanings=TIMELINE_RATES,
         class_columns=CLASS_COLUMNS,
         class_rows=class_rows(scores.per_class) if scores else {},
+        unseen=scores and unseen_false_alarms(scores.per_class),
         kappa_meaning=KAPPA,
+        trained_on_caveat=TRAINED_ON,
+        none_new=NONE_NEW,
         by_person=by_person,
+        origins=list(filter(None, dict.fromkeys(_made_by(timeline.origin) for _, timeline in pairs))),
     )
+    write_copies(path, files, frame_rate)  # last, since it can be slow
 
 
-def _unplayable(page: Path, videos: Sequence[str]) -> dict[str, str]:
-    """Each video that browsers may not play, with the reason. They get one warning together."""
-    filmed = (video for video in dict.fromkeys(videos) if not is_sequence(Path(video)))
-    reasons = {video: reason for video in filmed if (reason := why_unplayable(Path(video)))}
-    if reasons:
-        video, reason = next(iter(reasons.items()))
-        log.warning(
-            "%s: most browsers cannot play %s%s, since %s. The bands work without it. To see the video too, "
-            "convert it to H.264 in MP4, or open it with `actsure review`.",
-            *(page, video, f" (nor {len(reasons) - 1} more)" if len(reasons) > 1 else "", reason),
-        )
-    return reasons
+def _made_by(origin: Origin) -> str:
+    if not origin.actsure_version:
+        return ""
+    checksum = origin.model_checksum and f" (checksum {origin.model_checksum[:12]})"
+    return f"actsure {origin.actsure_version} with the model {origin.model}{checksum} and {origin.settings}"
 
 
 def _rows(
     timeline: Timeline,
-    truth: Example | None,
+    truth: Recording | None,
     classes: Collection[str] | None,
-    hues: dict[str | None, int],
+    colours: dict[str | None, str],
     by_person: bool,
 ) -> list[dict[str, object]]:
     found: dict[str | None, list[Band]] = defaultdict(list)
@@ -122,7 +133,7 @@ def _rows(
         {
             "label": label,
             "untrained": label is not None and classes is not None and label not in classes and not found[label],
-            "hue": hues.setdefault(label, (137 * len(hues) + 250) % 360),
+            "colour": colours[label],
             "found": found[label],
             "truth": true[label],
             "found_seconds": _seconds(found[label], timeline),
@@ -134,13 +145,6 @@ def _rows(
 
 def _seconds(bands: Sequence[Band], timeline: Timeline) -> float:
     return float(Bouts([band[:2] for band in bands]).seconds_before(timeline.duration_seconds or np.inf))
-
-
-def video_address(video: Path, folder: Path) -> str | None:
-    """Relative where the video lies beside the page, so that the two can be moved together."""
-    if is_sequence(video):
-        return None
-    return quote(bytes(video.relative_to(folder)).replace(b"\\", b"/")) if folder in video.parents else video.as_uri()
 
 
 def _curve(timeline: Timeline) -> dict[str, object] | None:

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
-from actsure.datasets import format_table
-from actsure.datasets.names import fold, keyword, tidy
-from actsure.datasets.tables.table import TOO_MANY_CELLS, clean, read_table
-from actsure.errors import ActsureError
+from actsure.core.errors import ActsureError
+from actsure.core.names import fold, keyword, tidy
+from actsure.io.tables.table import TOO_MANY_CELLS, clean, format_table, read_table
+from actsure.review.identities import id_from
 from actsure.review.live_file import LiveFile, refuse_other_columns
 
 MAX_NAME_CHARACTERS = 1_000
 
-_COLUMNS = ("name", "key")
+_COLUMNS = ("name", "key", "id")
 _GIVEN_KEYS = "123456789bcdehikmopqrvwyz"  # not F, J, T or X, where a missed Shift would start a bout
 _PAGE_KEYS = "ansulg"  # accept, none of these, skip, undo, type a class, tick alike ones
 _NO_BEHAVIOURS = ("unknown", "background", "none", "noneofthese")
@@ -26,14 +26,18 @@ _ALIKE = 0.85
 class Behaviour:
     name: str
     key: str | None
+    id: str
 
 
 class ConflictError(ActsureError):
-    """The request does not fit what is there. `similar` is a class that was perhaps meant."""
+    """The request does not fit what is there. `similar` is a class that was perhaps meant.
 
-    def __init__(self, detail: str, similar: str | None = None) -> None:
+    `choices` tell the page which answers would let the request pass.
+    """
+
+    def __init__(self, detail: str, similar: str | None = None, **choices: object) -> None:
         super().__init__(detail)
-        self.similar = similar
+        self.similar, self.choices = similar, choices
 
 
 def open_behaviours(path: Path) -> LiveFile[list[Behaviour]]:
@@ -43,11 +47,12 @@ def open_behaviours(path: Path) -> LiveFile[list[Behaviour]]:
 def with_keys(named: Sequence[Behaviour], others: Iterable[str]) -> list[Behaviour]:
     """Followed by those of `others` that are new, with the free digits, and then letters."""
     found = {fold(each.name): each for each in named}
+    ids = {each.id for each in named}
     free = (key for key in _GIVEN_KEYS if all(each.key != key for each in named))
     for name in others:
         if fold(name) not in found:
             with suppress(ActsureError):  # typed into the table, and `train` will name its row
-                found[fold(name)] = Behaviour(usable_name(name), next(free, None))
+                found[fold(name)] = Behaviour(usable_name(name), next(free, None), id_from(name, ids))
     return [*found.values()]
 
 
@@ -79,13 +84,15 @@ def refuse_doubtful(name: str, known: Iterable[str]) -> None:
     if _letters(name) in _NO_BEHAVIOURS:
         raise ConflictError(
             f"{name!r} would be learnt as a behaviour like any other. Background is the time with no bout in a fully "
-            "labelled stretch, and the model finds unknown actions by itself. Confirm to add it all the same."
+            "labelled stretch, and the model finds unknown actions by itself. Confirm to add it all the same.",
+            confirmable=True,
         )
     # "gesture 1" and "gesture 2" are as different as their numbers.
     by_letters = {_letters(each): each for each in known if _digits(each) == _digits(name)}
     for close in get_close_matches(_letters(name), by_letters, n=1, cutoff=_ALIKE):
         twin = by_letters[close]
-        raise ConflictError(f"{name!r} is spelt almost like {twin!r}. Use that, or confirm that they are two.", twin)
+        detail = f"{name!r} is spelt almost like {twin!r}. Use that, or confirm that they are two."
+        raise ConflictError(detail, twin, confirmable=True)
 
 
 def _letters(name: str) -> str:
@@ -101,13 +108,17 @@ def _read(path: Path) -> list[Behaviour]:
         return []
     refuse_other_columns(path, _COLUMNS)
     named: dict[str, Behaviour] = {}
-    for row in read_table(path, _COLUMNS).rows:
+    rows = read_table(path, ("name", "key"), ["id"]).rows
+    ids = {row["id"] for row in rows}
+    for row in rows:
         try:
             if row.overflows:
                 raise ActsureError(f"{TOO_MANY_CELLS}.")
             if fold(name := usable_name(row["name"])) in named:
                 raise ActsureError(f"{name!r} is listed twice. Remove one.")
-            named[fold(name)] = Behaviour(name, usable_key(row["key"], named.values()))
+            is_own = row["id"] and all(each.id != row["id"] for each in named.values())  # a row may have been copied
+            key = usable_key(row["key"], named.values())
+            named[fold(name)] = Behaviour(name, key, row["id"] if is_own else id_from(name, ids))
         except ActsureError as error:
             raise ActsureError(f"{path}, row {row.number}: {error}") from None
     return [*named.values()]

@@ -1,8 +1,7 @@
 """Spot checks: random moments, which are labelled without the model's answer."""
 
-import shlex
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -10,17 +9,19 @@ from pathlib import Path
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
-from actsure.datasets.conventions import UNKNOWN
-from actsure.errors import ActsureError
+from actsure.analysis.summary.checks import UNFILLED
+from actsure.analysis.summary.observation import Observation
+from actsure.core.errors import ActsureError
+from actsure.io.conventions import UNKNOWN
 from actsure.review.behaviours import ConflictError
 from actsure.review.edits import spellings
+from actsure.review.history import StaleError
 from actsure.review.playback import facts_of
 from actsure.review.project import Project
 from actsure.review.replies import as_json, numbered
 from actsure.review.retraining import own_folder
 from actsure.review.spot_checks import Check, random_moments
-from actsure.summaries.checks import UNFILLED
-from actsure.summaries.recording import Recording
+from actsure.review.suggestions import model_command
 
 MAX_CHECKS = 10_000
 _AHEAD = 50  # offered unasked, where an earlier run left answers
@@ -39,8 +40,8 @@ class _More(BaseModel):
     more: int = Field(ge=1, le=MAX_CHECKS)
 
 
-def check_routes(project: Project, paths: Sequence[str], model: Path | None) -> APIRouter:
-    """`paths` and `model` are the command's."""
+def check_routes(project: Project, paths: Sequence[str], model_in_use: Callable[[], Path | None]) -> APIRouter:
+    """`paths` are the command's. Until there is a model, the command names the one that the page will train."""
     routes, lock = APIRouter(), threading.Lock()
     offered = len(project.checks.get()) + _AHEAD if project.checks.get() else 0
 
@@ -57,7 +58,10 @@ def check_routes(project: Project, paths: Sequence[str], model: Path | None) -> 
     def checks() -> Response:
         keys = ("recording", "subject", "time", "labels")
         listed = [dict(zip(keys, (*key, each.labels), strict=True)) for key, each in first(offered).items()]
-        return as_json({"checks": listed, "file": str(project.checks.path), "command": _command(project, paths, model)})
+        table, model = project.checks.path, model_in_use()
+        folder = model or own_folder(project.sibling(".model"), None)
+        command = model_command(project, "summary", paths, folder, "--checks", table)
+        return as_json({"checks": listed, "file": str(table), "command": command, "trained": bool(model)})
 
     @routes.post("/checks")
     def answer(body: _Answer | _More) -> Response:
@@ -68,21 +72,30 @@ def check_routes(project: Project, paths: Sequence[str], model: Path | None) -> 
                 return checks()
             numbered(project.recordings, body.recording)
             key, count = (body.recording, body.subject, body.time), offered or _AHEAD  # the page may be from before
+            regions = project.regions.get()
             if not (asked := first(count).get(key)):
                 raise ConflictError("That moment is not among those drawn. Load this page again.")
-            own = [] if body.labels is None else [replace(asked, labels=_labels(project, body.labels))]
-            project.checks.update(lambda made: [each for each in made if moment(each) != key] + own)
+            with project.edits.lock:
+                if project.regions.get() is not regions:
+                    raise StaleError("A subject")
+                own = [] if body.labels is None else [_answered(project, asked, body.labels)]
+                project.checks.update(lambda made: [each for each in made if moment(each) != key] + own)
             offered = count
             return checks()
 
     return routes
 
 
-def _labels(project: Project, typed: Sequence[str]) -> tuple[str, ...]:
+def _answered(project: Project, check: Check, typed: Sequence[str]) -> Check:
     names = spellings(project, [each for each in typed if each != UNKNOWN])
     if UNFILLED in names.values():
         raise ActsureError(f"{UNFILLED} marks a check with no answer. Rename that behaviour.")
-    return tuple(dict.fromkeys(names.get(each, each) for each in typed))
+    labels = tuple(dict.fromkeys(names.get(each, each) for each in typed))
+    given = [label for each in project.checks.get() for label in each.labels or () if label != UNKNOWN]
+    behaviours = dict.fromkeys([*(each.name for each in project.behaviours()), *given])
+    if gone := [name for name in names.values() if name not in behaviours]:
+        raise ConflictError(f"There is no behaviour {gone[0]!r} any more. Answer again.")
+    return replace(check, labels=labels, behaviours=tuple(behaviours))
 
 
 def _drawn(project: Project, count: int) -> list[Check]:
@@ -93,16 +106,8 @@ def _drawn(project: Project, count: int) -> list[Check]:
             seconds = facts_of(project, number).seconds
         except ActsureError:
             continue
-        subjects: list[str | None] = [each.name for each in regions[number]]
-        recordings += [Recording(video, subject, {}, seconds, str(video)) for subject in subjects or [None]]
+        subjects: list[str | None] = [each.name for each in regions[number] or project.individuals.get(number, ())]
+        recordings += [Observation(video, subject, {}, seconds, str(video)) for subject in subjects or [None]]
     if count and not recordings:
         raise ActsureError("No recording can be read, so no moments can be drawn. Open one to see why.")
     return [*islice(random_moments(recordings, project.settings.seed), count)]
-
-
-def _command(project: Project, paths: Sequence[str], model: Path | None) -> str:
-    trained = own_folder(project.sibling(".model"), model)
-    words = ["actsure", "summary", *paths, "--model", str(model if model and not trained.exists() else trained)]
-    for name, path in (("checks", project.checks.path), ("subjects", project.current_settings().subjects)):
-        words += ["--set", f"{name}={path}"] if path else []
-    return shlex.join(words)

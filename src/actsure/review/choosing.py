@@ -4,9 +4,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from actsure.methods.recordings.labelled import draw
 from actsure.metrics.segments import runs
 from actsure.review.moments import Moments
-from actsure.training.temporal.labelled import draw
 
 STRETCH_MOMENTS = 8
 _MIN_MOMENTS = 3

@@ -1,6 +1,6 @@
 """The editor's routes that find undecided moments: groups of alike ones, more like one, and those that fit words."""
 
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 from itertools import islice
 
@@ -8,18 +8,18 @@ import numpy as np
 from fastapi import APIRouter, HTTPException
 from pydantic import BaseModel, ConfigDict
 
-from actsure.errors import ActsureError
+from actsure.analysis.discovery.clusters import find_clusters
+from actsure.analysis.search.likeness import likeness
+from actsure.analysis.search.ranking import JOIN_SHARE, Stretch, best_stretches, overlap_seconds
+from actsure.analysis.search.reading import checked_words
+from actsure.core.errors import ActsureError
+from actsure.core.settings.groups import SearchSettings
 from actsure.review.library import Library, all_tracks, tracks_of
 from actsure.review.moments import Moments, Track
 from actsure.review.project import Project
 from actsure.review.word_search import WordSearch
-from actsure.search.groups import group_centres
-from actsure.search.likeness import likeness
-from actsure.search.ranking import Stretch, best_stretches, overlap_seconds
-from actsure.search.reading import checked_words
 
 _RESULTS, _SHOWN_OF_A_GROUP = 24, 8
-_GROUP_REACH = 2  # moments to each side, so that a group can be checked at a glance
 _WAIT_SECONDS = 0.5  # for words, before the answer is "pending"
 
 Answer = dict[str, object]
@@ -38,9 +38,9 @@ class _Words(BaseModel):
     text: str
 
 
-def finding_routes(project: Project, library: Library) -> APIRouter:
-    """`groups` and `similar` answer from what is read so far, and `share` says how much that is."""
-    word_search = WordSearch(project.settings)
+def finding_routes(project: Project, library: Library, signs_of: Callable[[Moments], np.ndarray]) -> APIRouter:
+    """`alike` and `similar` answer from what is read so far, and `share` says how much that is."""
+    word_search = WordSearch(project.call.get(SearchSettings))
 
     @asynccontextmanager
     async def lifespan(_: object) -> AsyncIterator[None]:
@@ -49,12 +49,13 @@ def finding_routes(project: Project, library: Library) -> APIRouter:
 
     router = APIRouter(lifespan=lifespan)
 
-    @router.get("/groups")
-    def groups() -> Answer:
+    @router.get("/alike")
+    def alike() -> Answer:
         is_read, share, moments = library.is_read(), library.progress()["share"], library.moments()
         if not len(moments) and not is_read:
             return {"groups": [], "pending": "Reading the recordings", "share": share}
-        return {"groups": _groups(moments, moments.decided(project.decisions()), project.settings.seed), "share": share}
+        signs = signs_of(moments)
+        return {"groups": _groups(project, moments, signs), "by_novelty": not np.isnan(signs).all(), "share": share}
 
     @router.post("/similar")
     def similar(example: _Moment) -> Answer:
@@ -67,8 +68,8 @@ def finding_routes(project: Project, library: Library) -> APIRouter:
         if not (own := overlaps > 0).any():
             name = project.names[example.recording]
             raise HTTPException(400, f"Nothing of {name} could be read at {example.start:g} s. Choose another moment.")
-        scores = likeness(moments.vectors, moments.vectors[own], overlaps[own])
-        return {"moments": _best(project, moments, scores, own), "share": share}
+        scores, join_share = likeness(moments.vectors, moments.track, moments.spans, overlaps, moments.unseen)
+        return {"moments": _best(project, moments, scores, join_share, own), "share": share}
 
     @router.post("/search")
     def search(wanted: _Words) -> Answer:
@@ -110,24 +111,31 @@ def _overlaps(moments: Moments, track: Track, example: _Moment) -> np.ndarray:
     return seconds
 
 
-def _best(project: Project, moments: Moments, scores: np.ndarray, example: np.ndarray | bool = False) -> list[Answer]:
+def _best(
+    project: Project,
+    moments: Moments,
+    scores: np.ndarray,
+    join_share: float = JOIN_SHARE,
+    example: np.ndarray | bool = False,
+) -> list[Answer]:
     excluded = moments.decided(project.decisions()) | example
-    found = best_stretches(scores, moments.track, moments.spans, excluded)
+    found = best_stretches(scores, moments.track, moments.spans, excluded, join_share=join_share)
     return _described(moments, found, project.settings.top or _RESULTS)
 
 
-def _groups(moments: Moments, decided: np.ndarray, seed: int) -> list[Answer]:
-    """Largest first, each with its most typical stretches. `size` counts its moments, of about a second each."""
-    if decided.all():
-        return []
-    scores = moments.vectors @ group_centres(moments.vectors[~decided], seed).T  # (moments, groups)
-    nearest = np.where(decided, -1, scores.argmax(axis=1))
-    sizes, groups = np.bincount(nearest[~decided]), []
-    for group in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]:
-        found = best_stretches(scores[:, group], moments.track, moments.spans, nearest != group, _GROUP_REACH)
-        groups.append({"size": int(sizes[group]), "moments": _described(moments, found, _SHOWN_OF_A_GROUP)})
-    return groups
+def _groups(project: Project, moments: Moments, signs: np.ndarray) -> list[Answer]:
+    """Each with its most typical stretches. `size` counts its moments, of about a second each."""
+    clusters = find_clusters(
+        moments.vectors,
+        moments.track,
+        moments.spans,
+        signs,
+        unseen=moments.unseen,
+        decided=moments.decided(project.decisions()),
+        seed=project.settings.seed,
+    )
+    return [{"size": len(own), "moments": _described(moments, found, _SHOWN_OF_A_GROUP)} for own, found in clusters]
 
 
-def _described(moments: Moments, found: Iterator[Stretch], count: int) -> list[Answer]:
+def _described(moments: Moments, found: Iterable[Stretch], count: int) -> list[Answer]:
     return [moments.describe(first, last) | {"score": round(score, 4)} for first, last, score in islice(found, count)]

@@ -1,21 +1,22 @@
-"""What there is to review: clips, or the segments of recordings, each with the model's answer."""
+"""The clips of the queue, each with the model's answer; which of them tell most, and which look alike."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from scipy.stats import rankdata
 
-from actsure.calibration.scores import StepScores
-from actsure.errors import VideoError
-from actsure.features.inputs import Input, name_of
-from actsure.features.series import Chunk
+from actsure.core.errors import VideoError
+from actsure.core.results import Candidate
+from actsure.features.inputs import recording_at
+from actsure.methods.clips.mahalanobis import unit_length
 from actsure.model.model import Model
-from actsure.results import Candidate, Timeline
-from actsure.video.preview import Span
 
 _TOP = 5
+_SPREAD_OUT = 1_000  # more than anyone decides before training again
+_BATCH = 4_096
 
 log = logging.getLogger(__name__)
 
@@ -23,71 +24,56 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Item:
     video: Path
-    span: Span
     labels: tuple[str, ...]  # the model's answer; none for unknown
     top: tuple[Candidate, ...]
     novelty: float
     vector: np.ndarray  # its mean feature
 
 
-def find_items(model: Model, videos: Sequence[str]) -> list[Item]:
+def find_items(model: Model, videos: Sequence[Path]) -> list[Item]:
     """Videos that cannot be read are named and left out."""
-    paths = [Path(video).absolute() for video in videos]
-    timed = not model.reads_clips or model.settings.task == "timeline"
-    return list(_segments(model, paths) if timed else _clips(model, paths))
-
-
-def _clips(model: Model, videos: list[Path]) -> Iterator[Item]:
-    for video, features in zip(videos, model.reader.read(videos), strict=True):
+    clips, items = [recording_at(video.absolute(), model.settings) for video in videos], []
+    for video, features in zip(clips, model.reader.read(clips), strict=True):
         try:
             if isinstance(features, VideoError):
                 raise features
-            scores = model.score(str(video), features)
+            scores = model.score(video.name, features)
         except VideoError as error:
             log.error("%s", error)
             continue
         named = scores.chosen[0] & ~scores.unknown[0]
         labels = tuple(label for label, chosen in zip(model.classes, named, strict=True) if chosen)
-        top = _top(model, scores.probabilities[0])
-        yield Item(video, None, labels, top, float(scores.novelty[0]), features[model.reader.outputs[0]].mean())
+        top = model.candidates(scores.probabilities[0], _TOP)
+        items.append(Item(video.video, labels, top, float(scores.novelty[0]), features[model.reader.outputs[0]].mean()))
+    return items
 
 
-def _segments(model: Model, videos: list[Path]) -> Iterator[Item]:
-    main = model.reader.outputs[0]
+class Ranking:
+    def __init__(self, items: Sequence[Item], training: np.ndarray) -> None:
+        """`training` holds the mean features of training clips."""
+        vectors, centre = np.array([item.vector for item in items]), training.astype(np.float32).mean(axis=0)
+        self._items, self._training = (unit_length(x - centre).astype(np.float32) for x in (vectors, training))
+        self._unknown = np.array([not item.labels for item in items])
+        batches = (self._items[first : first + _BATCH] @ self._training.T for first in range(0, len(items), _BATCH))
+        self._familiarity = np.concatenate([cosines.max(axis=1) for cosines in batches])
+        margins = np.array([item.top[0].probability - sum(c.probability for c in item.top[1:2]) for item in items])
+        strangeness = (rankdata([item.novelty for item in items]) / len(items)) ** 2
+        self.order = self._spread_out(np.where(self._unknown, 1, np.maximum(1 - margins, strangeness)))
 
-    def read(video: Input, chunks: Iterator[Chunk]) -> tuple[Timeline, StepScores, np.ndarray]:
-        means: list[np.ndarray] = []
+    def nearest_training(self, item: int, count: int) -> list[int]:
+        return np.argsort(-self._training @ self._items[item])[:count].tolist()
 
-        def noting() -> Iterator[Chunk]:
-            for chunk in chunks:
-                means.extend(window[main].mean() for window in chunk.windows)
-                yield chunk
+    def similar_unknown(self, item: int) -> list[int]:
+        """For an unknown item, the unknown ones that are nearer to it than to any training clip; nearest first."""
+        cosines = self._items @ self._items[item]
+        members = np.flatnonzero(self._unknown & self._unknown[item] & (cosines > self._familiarity))
+        return [member for member in members[np.argsort(-cosines[members])].tolist() if member != item]
 
-        return *model.timeline(name_of(video), noting()), np.array(means)
-
-    for video, result in zip(videos, model.reader.map_recordings(read, videos), strict=True):
-        if isinstance(result, VideoError):
-            log.error("%s", result)
-            continue
-        timeline, scores, vectors = result
-        centres = scores.spans.mean(axis=1)
-        for segment in timeline:
-            inside = steps_within(centres, segment.start, segment.end)
-            labels = (segment.label,) if segment.label else ()
-            top = _top(model, scores.probabilities[inside].mean(axis=0))
-            yield Item(video, (segment.start, segment.end), labels, top, segment.novelty, vectors[inside].mean(axis=0))
-
-
-def steps_within(centres: np.ndarray, start: float, end: float) -> slice:
-    """Of steps in time order, those centred in the span; if there is none, the nearest."""
-    first, stop = int(centres.searchsorted(start)), int(centres.searchsorted(end, side="right"))
-    if first < stop:
-        return slice(first, stop)
-    before = start - centres[first - 1] if first else np.inf
-    after = centres[first] - end if first < len(centres) else np.inf
-    return slice(first - int(before <= after), first + int(after <= before))
-
-
-def _top(model: Model, probabilities: np.ndarray) -> tuple[Candidate, ...]:
-    order = np.argsort(-probabilities[: len(model.classes)], kind="stable")[:_TOP]
-    return tuple(Candidate(model.classes[k], float(probabilities[k])) for k in order)
+    def _spread_out(self, doubt: np.ndarray) -> list[int]:
+        """Doubtful ones first, but not one like another that is already in training or in the queue."""
+        covered, order = self._familiarity.copy(), []
+        for _ in range(min(len(doubt), _SPREAD_OUT)):
+            order.append(best := int(np.argmax(doubt * (1.001 - covered))))
+            doubt[best] = -1
+            covered = np.maximum(covered, self._items @ self._items[best])
+        return order + np.argsort(-doubt, kind="stable")[: len(doubt) - len(order)].tolist()

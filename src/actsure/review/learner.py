@@ -1,22 +1,23 @@
 """The model of a review, and the background work on it: loading, training, and answering for each track."""
 
 import logging
-import shlex
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from actsure.errors import ActsureError, VideoError
+import numpy as np
+
+from actsure.core.errors import ActsureError, VideoError
 from actsure.model.model import Model
 from actsure.model.storing import load_model, save_model
 from actsure.review.choosing import choose_next
-from actsure.review.library import Library, all_tracks, stream_settings, tracks_of
-from actsure.review.moments import Track
+from actsure.review.library import Library, all_tracks, tracks_of
+from actsure.review.moments import Moments, Track
 from actsure.review.project import Project
-from actsure.review.proposals import Answer, answer, doubt_of, undecided
-from actsure.review.retraining import examples_of, is_own, own_folder, retrain
-from actsure.settings import UNSTORED, Settings
-from actsure.training.recordings import MIN_GROUPS
+from actsure.review.proposals import Answer, answer, by_moment, renamed, undecided
+from actsure.review.retraining import Lesson, is_own, lesson_of, own_folder, retrain
+from actsure.review.suggestions import model_command, training_command
 
 _OFFERED = 12
 _POLL_SECONDS = 0.25
@@ -26,13 +27,15 @@ log = logging.getLogger(__name__)
 
 
 class Learner:
-    """It starts with the user's model; without one, with the model that this table's review last trained."""
+    """It has up to two models: the user's own, which it starts with, and the one that the page last trained."""
 
-    def __init__(self, project: Project, library: Library, users_model: Path | None) -> None:
-        self._project, self._library, self._users_model = project, library, users_model
+    def __init__(self, project: Project, library: Library, users_model: Path | None, paths: Sequence[str]) -> None:
+        self._project, self._library, self._users_model, self._paths = project, library, users_model, paths
         self._lock, self._wake, self._is_closed = threading.Lock(), threading.Event(), False
-        self._model: Model | None = None
-        self._folder: Path | None = None
+        self._models: dict[bool, tuple[Model, Path]] = {}  # by whether it is the user's
+        self._model: Model | None = None  # the one in use
+        self.folder, self._key = users_model, ""  # its folder, and what the project knows it by
+        self._lesson: Lesson | None = None  # of the last training
         self._version, self._is_training, self._is_loading = 0, False, True
         self._error: str | None = None
         self._answers: dict[Track, Answer | VideoError] = {}  # of this version
@@ -43,20 +46,29 @@ class Learner:
 
     def state(self) -> dict[str, object]:
         with self._lock:
-            model, folder, failed = self._model, self._folder, self._failures()
+            model, folder, models, failed = self._model, self.folder, dict(self._models), self._failures()
             state = {"training": self._is_training, "error": self._error, "version": self._version}
-        scores = model.training.timelines if model and model.training else None
-        held_out = scores and {
-            "accuracy": scores.frame_accuracy,
-            "per_class": {name: {key: getattr(own, key) for key in _FIGURES} for name, own in scores.per_class.items()},
-        }
+        project, lesson = self._project, self._lesson
+        timelines = "--out", project.sibling(".timelines.csv")
         return state | {
             "reading": self._library.progress(),
-            "folder": folder and str(folder),
+            "folder": model and str(folder),
             "classes": model.classes if model else (),
-            "held_out": held_out,
-            "note": " ".join([*self._notes(model, folder), *failed]) or None,
+            "models": [
+                {"yours": yours, "folder": str(place), "in_use": each is model, "held_out": _held_out(each)}
+                for yours, (each, place) in sorted(models.items(), reverse=True)
+            ],
+            "timeline_command": folder and model_command(project, "timeline", self._paths, folder, *timelines),
+            "train_command": lesson and training_command(lesson, project.sibling(".full-model")),
+            "note": " ".join([*self._notes(models[False][0] if False in models else None), *failed]) or None,
         }
+
+    def use(self, *, yours: bool) -> None:
+        with self._lock:
+            if yours not in self._models:
+                raise ActsureError("There is no such model yet. Load this page again.")
+            self._switch(yours)
+        self._wake.set()
 
     def train(self) -> None:
         """Returns at once. While one training runs, no other starts."""
@@ -68,19 +80,23 @@ class Learner:
 
     def proposals(self, recording: int) -> dict[str, object]:
         """`ready` is false while more may come for this version."""
-        tracks, decisions = tracks_of(self._project, recording), self._project.decisions()
+        tracks = tracks_of(self._project, recording)
+        decisions = [each for each in self._project.decisions() if each.recording == recording]
         with self._lock:
-            self._shown, version = recording, self._version
+            self._shown, version, key = recording, self._version, self._key
+            by_individual = self._model and self._model.reader.poses and self._model.reader.poses.by_individual
             answers = [self._answers.get(track) for track in tracks]
             ready = not self._is_loading and (self._model is None or None not in answers)
         self._wake.set()
+        names = self._project.class_names(key)
         proposals = [
             {"subject": track.subject} | proposal
             for track, own in zip(tracks, answers, strict=True)
             if isinstance(own, Answer)
             for proposal in undecided(
-                own.segments,
-                [each for each in decisions if (each.recording, each.subject) == (recording, track.subject)],
+                renamed(own.segments, names),
+                # Where the model cannot say who did it, one subject's bout is no proposal for another.
+                [each for each in decisions if each.subject == track.subject or not (track.region or by_individual)],
             )
         ]
         return {"ready": ready, "version": version, "proposals": proposals}
@@ -88,7 +104,13 @@ class Learner:
     def next(self) -> list[dict[str, object]]:
         moments, seed = self._library.moments(), self._project.settings.seed
         decided = moments.decided(self._project.decisions())
-        return choose_next(moments, decided, doubt_of(moments, self._latest), _OFFERED, seed)
+        return choose_next(moments, decided, by_moment(moments, self._latest, "doubt"), _OFFERED, seed)
+
+    def signs_of_new(self, moments: Moments) -> np.ndarray:
+        """By the model in use alone, since each has its own scale. NaN where it has not answered."""
+        with self._lock:
+            answers = dict(self._answers)
+        return by_moment(moments, answers, "signs")
 
     def close(self) -> None:
         self._is_closed = True
@@ -98,21 +120,35 @@ class Learner:
 
     def _train(self) -> None:
         try:
-            examples = examples_of(all_tracks(self._project), self._project.decisions())
-            model = retrain(examples, stream_settings(self._project))
+            with self._project.edits.lock:
+                behaviours, lesson = self._project.behaviours(), lesson_of(self._project, self._users_model)
+            model = retrain(self._project, lesson)
             folder = own_folder(self._project.sibling(".model"), self._users_model)
             save_model(model, folder, overwrite=True)
-            self._adopt(model, folder)
+            with self._lock:
+                self._project.model_key(folder, model.classes, behaviours)
+                was_in_use = False in self._models and self._model is self._models[False][0]
+                self._models[False], self._lesson = (model, folder), lesson
+                # A model of a few corrections would be far worse than the one that they correct.
+                if was_in_use or not lesson.left_out:
+                    self._switch(False)
         except Exception as error:
             self._error = _told(error)
         finally:
             self._is_training = False
             self._wake.set()
 
-    def _adopt(self, model: Model, folder: Path, *, is_first: bool = False) -> None:
+    def _switch(self, yours: bool) -> None:
+        (model, folder), self._answers, self._version = self._models[yours], {}, self._version + 1
+        self._model, self.folder, self._key = model, folder, self._project.use_model(folder, model.classes)
+
+    def _adopt(self, model: Model, folder: Path, *, yours: bool) -> None:
+        """Unless a training has overtaken the loading."""
         with self._lock:
-            if not (is_first and self._model):
-                self._model, self._folder, self._answers, self._version = model, folder, {}, self._version + 1
+            self._models.setdefault(yours, (model, folder))
+            self._project.model_key(folder, model.classes)
+            if self._model is None:
+                self._switch(yours)
 
     def _run(self) -> None:
         try:
@@ -128,12 +164,11 @@ class Learner:
             self._wake.wait(_POLL_SECONDS)
 
     def _load(self) -> None:
-        settings = self._project.settings
+        call = self._project.call
         if self._users_model:
-            self._adopt(load_model(self._users_model, settings), self._users_model, is_first=True)
-        elif is_own(folder := own_folder(self._project.sibling(".model"), None)):
-            unstored = Settings(**{name: value for name, value in settings.given().items() if name in UNSTORED})
-            self._adopt(load_model(folder, unstored), folder, is_first=True)
+            self._adopt(load_model(self._users_model, call), self._users_model, yours=True)
+        if is_own(folder := own_folder(self._project.sibling(".model"), self._users_model)):
+            self._adopt(load_model(folder, call.leniently()), folder, yours=False)
 
     def _answer_one(self) -> bool:
         """For the recording on show, or else for one that the library has read, so that none is decoded twice."""
@@ -158,24 +193,41 @@ class Learner:
         errors = [error for error in self._answers.values() if isinstance(error, VideoError)]
         return [f"There are no proposals for {Path(e.video).name}: {e.cause.rstrip('.')}." for e in errors[:3]]
 
-    def _notes(self, model: Model | None, folder: Path | None) -> list[str]:
-        notes = []
-        if self._users_model:
-            command = f"actsure train EARLIER_DATA {shlex.quote(str(self._project.table))} --out NEW_FOLDER"
+    def _notes(self, model: Model | None) -> list[str]:
+        """On the model that the page trained."""
+        notes, lesson = [], self._lesson
+        if lesson and lesson.left_out:
             notes.append(
-                f"Training here learns from this table alone, and leaves {self._users_model} as it is. To learn from "
-                f"its data too, run `{command}`."
+                f"The page's model learnt from this table alone, and not from your model's data: {lesson.left_out}. "
+                "So its figures are of far less video."
             )
-        if model and model.training and folder != self._users_model:
+        elif lesson and len(lesson.data) > 1:
+            notes.append(f"The page's model also learnt from {', '.join(map(str, lesson.data[:-1]))}.")
+        if model and model.training:
             notes += [f"{Path(video).name} was left out: {cause}." for video, cause in model.training.failed.items()]
             if not model.training.timelines:
                 notes.append("Nothing could be held out. Label each behaviour in several places, and train again.")
-            elif model.training.videos < max(MIN_GROUPS, model.training.groups - 1):  # blocks of time
+            elif model.training.timelines.held_out_by == "time":
                 notes.append("Parts of the labelled recordings were held out, so expect less in other recordings.")
+            elif model.training.groups == model.training.videos:
+                notes.append(
+                    "Each recording was held out alone. If several show one person or animal, give them one group "
+                    "under Recordings and train again; or the model will call much of a new one's time unknown."
+                )
         tracks = {(track.recording, track.subject) for track in all_tracks(self._project)}
         if strays := sum((each.recording, each.subject) not in tracks for each in self._project.decisions()):
             notes.append(f"Decisions whose subject has no region teach nothing ({strays}). Draw it, or label again.")
         return notes
+
+
+def _held_out(model: Model) -> dict[str, object] | None:
+    if not (scores := model.training and model.training.timelines):
+        return None
+    return {
+        "accuracy": scores.frame_accuracy,
+        "seconds": scores.seconds,
+        "per_class": {name: {key: getattr(own, key) for key in _FIGURES} for name, own in scores.per_class.items()},
+    }
 
 
 def _told(error: Exception) -> str:

@@ -2,9 +2,9 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from pathlib import Path
 
 from fastapi import APIRouter, Response
+from pydantic import BaseModel
 
 from actsure.review.learner import Learner
 from actsure.review.library import Library
@@ -12,9 +12,12 @@ from actsure.review.project import Project
 from actsure.review.replies import as_json, numbered
 
 
-def learning_routes(project: Project, library: Library, model: Path | None) -> APIRouter:
-    """`model` is the folder of the user's own. The background work ends with the server."""
-    learner = Learner(project, library, model)
+class _Use(BaseModel):
+    yours: bool
+
+
+def learning_routes(project: Project, library: Library, learner: Learner) -> APIRouter:
+    """The background work ends with the server."""
 
     @asynccontextmanager
     async def lifespan(_: object) -> AsyncIterator[None]:
@@ -26,6 +29,11 @@ def learning_routes(project: Project, library: Library, model: Path | None) -> A
 
     @routes.get("/model")
     def state() -> Response:
+        return as_json(learner.state())
+
+    @routes.post("/model")
+    def use(body: _Use) -> Response:
+        learner.use(yours=body.yours)
         return as_json(learner.state())
 
     @routes.post("/train")

@@ -3,33 +3,29 @@
 import logging
 import threading
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from actsure.datasets import Example, is_sequence
-from actsure.errors import ActsureError, VideoError
-from actsure.extractors.choice import build_extractor
-from actsure.extractors.streams.extractors import STREAMS
-from actsure.features.inputs import Input
+from actsure.analysis.search.likeness import Embedding, fit_embedding
+from actsure.analysis.search.reading import lie_within, mean_by_moment
+from actsure.core.errors import ActsureError, VideoError
+from actsure.core.recording import Recording
+from actsure.core.settings.groups import TemporalOptions
+from actsure.extractors.base import Extractor
 from actsure.features.reader import FeatureReader
 from actsure.features.series import Chunk, span_of
-from actsure.predictors.base import Weights
-from actsure.predictors.temporal.classifier import project as project_rows
-from actsure.predictors.temporal.steps import step_rows
+from actsure.io.sequences import is_sequence
+from actsure.methods.recordings.steps import step_rows
+from actsure.methods.table import options_for
 from actsure.review.moments import Moments, Track
 from actsure.review.project import Project
-from actsure.search.reading import mean_by_second
-from actsure.settings import DecodingSettings, HoldoutSettings, RunSettings, Settings
-from actsure.training.temporal.labelled import fit_projection
-from actsure.training.temporal.time_step import choose_step_seconds
+from actsure.streams.extractors import STREAMS
+from actsure.training.streams import streams_for, usual_streams, with_time_step
 
-# The projection is fitted again as moments come, until there are so many. Then it stays, and only vectors are kept.
+# The embedding is fitted again as moments come, until there are so many. Then it stays, and only vectors are kept.
 _FITTED_MOMENTS = 30_000
 _POLL_SECONDS = 0.25
-_GROUPS = (RunSettings, DecodingSettings, HoldoutSettings)
-_CARRIED = {name for group in _GROUPS for name in group.model_fields}
-_CARRIED |= {"region", "timeline_step_seconds", "frame_rate", "rows_per_second", "transposed"}
 
 log = logging.getLogger(__name__)
 
@@ -40,23 +36,41 @@ class _Read:
 
     spans: list[np.ndarray] = field(default_factory=list)
     rows: list[np.ndarray] = field(default_factory=list)
+    unseen: Sequence[tuple[float, float]] = ()
     share: float = 0.0
     is_done: bool = False
     fault: str | None = None
 
 
-def stream_settings(project: Project) -> Settings:
-    """Those of `temporal` on the cheap streams. Retraining finds stored what the library read with them."""
-    given = {name: value for name, value in project.settings.given().items() if name in _CARRIED}
-    videos = [path for path in project.recordings if not is_sequence(path)]
-    step = choose_step_seconds([Example((videos or project.recordings)[0], ())], Settings(**given))
-    own = {"method": "temporal", "streams": STREAMS if videos else (), "timeline_step_seconds": step}
-    return Settings(**given | own)
+def stream_options(project: Project, further: Sequence[Recording] = ()) -> TemporalOptions:
+    """Those of `temporal` on the cheap streams that all the recordings have, and any `further` ones.
+
+    Retraining finds stored what the library read with them.
+    """
+    examples = _examples(project)
+    options = options_for(project.call.with_values(streams=(), backbone=None, networks=False), "temporal")
+    assert isinstance(options, TemporalOptions)
+    if not is_sequence(examples[0].video):
+        streams = STREAMS if options.region else usual_streams([*examples, *further])
+        options = options.model_copy(update={"streams": streams})
+    return with_time_step(examples[:1], options)
+
+
+def _examples(project: Project) -> list[Recording]:
+    """Those that a model can tell apart. Files of features count only if all are such."""
+    tracks = (
+        each if each.region or project.individuals else replace(each, subject=None) for each in all_tracks(project)
+    )
+    examples = [track.as_recording(project.settings) for track in tracks]
+    return [each for each in examples if not is_sequence(each.video)] or examples
 
 
 def tracks_of(project: Project, recording: int) -> list[Track]:
     path = project.recordings[recording]
-    subjects = [Track(recording, path, each.name, each.region) for each in project.subjects_of(recording)]
+    drawn = project.regions.get().own[recording]
+    subjects = [
+        Track(recording, path, each.name, each.region if drawn else None) for each in project.subjects_of(recording)
+    ]
     return subjects or [Track(recording, path, None, None)]
 
 
@@ -70,8 +84,9 @@ class Library:
     def __init__(self, project: Project) -> None:
         self._project, self._lock, self._closed = project, threading.RLock(), threading.Event()
         self._read: dict[Track, _Read] = {}
-        self._widths: list[int] = []
-        self._fixed: Weights | None = None
+        self._chosen: dict[bool, tuple[list[Extractor], TemporalOptions]] = {}
+        self._widths: dict[str, int] = {}
+        self._fixed: Embedding | None = None
         self._moments: Moments | None = None
         self._revision: int | None = None
         self._thread = threading.Thread(target=self._run, name="library", daemon=True)
@@ -103,9 +118,12 @@ class Library:
             if self._moments is None:
                 rows = [np.concatenate(read.rows) for read in tracks.values()]
                 if rows and self._fixed is None:
-                    weights = self._projection(rows)
-                    rows = [project_rows(own, weights) for own in rows]
-                self._moments = Moments.join([*tracks], [np.concatenate(read.spans) for read in tracks.values()], rows)
+                    rows = [*map(fit_embedding(rows, self._widths), rows)]
+                spans = [np.concatenate(read.spans) for read in tracks.values()]
+                unseen = [lie_within(own, read.unseen) for own, read in zip(spans, tracks.values(), strict=True)]
+                self._moments = replace(
+                    Moments.join([*tracks], spans, rows), unseen=np.concatenate([np.zeros(0, bool), *unseen])
+                )
             return self._moments
 
     def close(self) -> None:
@@ -117,6 +135,8 @@ class Library:
         with self._lock:
             if (revision := self._project.revision) != self._revision:
                 wanted = all_tracks(self._project)
+                if self._read.keys().isdisjoint(wanted):  # they may be read with other streams
+                    self._widths, self._fixed = {}, None
                 if wanted != [*self._read]:
                     self._read, self._moments = {track: self._read.get(track) or _Read() for track in wanted}, None
                 self._revision = revision
@@ -138,15 +158,22 @@ class Library:
         first = min((track.recording for track in unread), key=lambda number: number not in decided, default=None)
         return {track: read for track, read in unread.items() if track.recording == first}
 
-    def _read_recording(self, tracks: dict[Track, _Read]) -> None:
-        inputs = {track.as_input(): track for track in tracks}
-        try:
-            settings = stream_settings(self._project)
-            if settings.streams and is_sequence(next(iter(tracks)).video):
-                raise ActsureError("It holds features, and the other recordings are videos. Review each kind apart.")
-            reader = FeatureReader([build_extractor(name, settings) for name in settings.streams], settings)
+    def _streams(self) -> tuple[list[Extractor], TemporalOptions]:
+        """Chosen once for recordings with regions, and once for those without."""
+        if (has_regions := any(self._project.regions.get().own)) not in self._chosen:
+            options = stream_options(self._project)
+            self._chosen[has_regions] = streams_for(_examples(self._project), options), options
+        return self._chosen[has_regions]
 
-            def keep(video: Input, chunks: Iterator[Chunk]) -> None:
+    def _read_recording(self, tracks: dict[Track, _Read]) -> None:
+        inputs = {track.as_recording(self._project.settings): track for track in tracks}
+        try:
+            streams, options = self._streams()
+            if options.streams and is_sequence(next(iter(tracks)).video):
+                raise ActsureError("It holds features, and the other recordings do not. Review each kind apart.")
+            reader = FeatureReader(streams, options)
+
+            def keep(video: Recording, chunks: Iterator[Chunk]) -> None:
                 for chunk in chunks:
                     if self._closed.is_set() or self._read.get(inputs[video]) is not tracks[inputs[video]]:
                         return
@@ -163,20 +190,19 @@ class Library:
         if not chunk.windows:
             return
         steps, rows = np.array([span_of(window) for window in chunk.windows]), step_rows(chunk.windows, outputs)
-        spans, means = mean_by_second(steps, rows.astype(np.float32, copy=False))
+        spans, means = mean_by_moment(steps, rows.astype(np.float32, copy=False))
         with self._lock:
-            self._widths = self._widths or [chunk.windows[0][name].rows.shape[1] for name in outputs]
-            if means.shape[1] != sum(self._widths):
-                raise VideoError("", f"its rows have {means.shape[1]} values, and others' have {sum(self._widths)}")
+            if all(read is not each for each in self._read.values()):
+                return
+            self._widths = self._widths or {name: chunk.windows[0][name].rows.shape[1] for name in outputs}
+            if means.shape[1] != (width := sum(self._widths.values())):
+                raise VideoError("", f"its rows have {means.shape[1]} values, and others' have {width}")
+            read.unseen = chunk.unseen
             read.spans.append(spans.round(3))
-            read.rows.append(means if self._fixed is None else project_rows(means, self._fixed))
+            read.rows.append(means if self._fixed is None else self._fixed(means))
             read.share, self._moments = min(float(spans[-1, 1]) / (chunk.duration_seconds or 1), 1), None
             kept = [own for each in self._read.values() for own in each.rows] if self._fixed is None else []
             if sum(map(len, kept)) > _FITTED_MOMENTS:
-                self._fixed = self._projection(kept)
+                self._fixed = fit_embedding(kept, self._widths)
                 for each in self._read.values():
-                    each.rows = [project_rows(own, self._fixed) for own in each.rows]
-
-    def _projection(self, rows: Sequence[np.ndarray]) -> Weights:
-        alike = np.ones((sum(map(len, rows)), 1), dtype=bool)
-        return fit_projection(rows, alike, self._widths, np.random.default_rng(self._project.settings.seed))[0]
+                    each.rows = [self._fixed(own) for own in each.rows]

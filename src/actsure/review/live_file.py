@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from actsure.datasets.names import keyword
-from actsure.datasets.tables.table import clean, open_table
-from actsure.errors import ActsureError
-from actsure.files import write_atomically
+from actsure.core.errors import ActsureError
+from actsure.core.files import write_atomically
+from actsure.core.names import keyword
+from actsure.io.tables.table import clean, open_table
 
 T = TypeVar("T")
 

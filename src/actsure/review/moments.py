@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from actsure.extractors.framing import Box
-from actsure.features.inputs import Arena, Input
-from actsure.predictors.mahalanobis import unit_length
+from actsure.backbones.framing import Box
+from actsure.core.recording import Recording
+from actsure.core.settings.groups import Rates
 from actsure.review.project import Annotation
 
 
@@ -22,8 +22,8 @@ class Track:
     subject: str | None
     region: Box | None
 
-    def as_input(self) -> Input:
-        return Arena(self.video, self.subject, self.region) if self.subject and self.region else self.video
+    def as_recording(self, rates: Rates) -> Recording:
+        return Recording(self.video, subject=self.subject, region=self.region).with_rates(rates)
 
 
 @dataclass(frozen=True)
@@ -34,15 +34,14 @@ class Moments:
     track: np.ndarray  # (moments,): its place in `tracks`
     spans: np.ndarray  # (moments, 2), in seconds
     vectors: np.ndarray  # float32 (moments, width), of unit length
+    unseen: np.ndarray | bool = False  # (moments,): the pose file does not show the subject
 
     @staticmethod
     def join(tracks: Sequence[Track], spans: Sequence[np.ndarray], rows: Sequence[np.ndarray]) -> "Moments":
         if not tracks:
             return Moments((), np.empty(0, int), np.empty((0, 2)), np.empty((0, 1), np.float32))
         track = np.repeat(np.arange(len(tracks)), [len(own) for own in spans])
-        return Moments(
-            tuple(tracks), track, np.concatenate(spans), unit_length(np.concatenate(rows)).astype(np.float32)
-        )
+        return Moments(tuple(tracks), track, np.concatenate(spans), np.concatenate(rows))
 
     def __len__(self) -> int:
         return len(self.track)
@@ -61,7 +60,10 @@ class Moments:
         }
 
     def decided(self, decisions: Iterable[Annotation]) -> np.ndarray:
-        """bool (moments,): whether a moment's middle lies in a bout, or in a fully labelled stretch."""
+        """bool (moments,): whether a moment's middle lies in a bout, or in a fully labelled stretch.
+
+        One that is not seen counts too, since there is nothing to decide.
+        """
         by_track, mask = defaultdict(list), np.zeros(len(self), dtype=bool)
         for decision in decisions:
             by_track[decision.recording, decision.subject].append((decision.start, decision.end))
@@ -70,4 +72,4 @@ class Moments:
             spans = by_track[track.recording, track.subject]
             for first, stop in np.searchsorted(self.spans[own].mean(axis=1), spans).tolist():
                 mask[own][first:stop] = True
-        return mask
+        return mask | self.unseen

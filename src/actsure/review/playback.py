@@ -1,23 +1,26 @@
-"""Showing a recording: the file itself, converted parts for a browser that cannot play it, and stills."""
+"""Showing a recording: the file itself, converted parts where a browser cannot play it rightly, and stills."""
 
 import math
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 from fastapi import APIRouter, HTTPException, Query, Response
 from fastapi.responses import FileResponse
 
-from actsure.datasets import is_sequence
-from actsure.datasets.tables.frame_rates import read_timing
-from actsure.errors import ActsureError, VideoError
+from actsure.core.errors import ActsureError, VideoError
+from actsure.io.poses import pose_file_of, video_of
+from actsure.io.sequences import is_sequence
+from actsure.io.tables.frame_rates import read_timing
+from actsure.report.footage.pictures import open_pictures
+from actsure.report.footage.preview import still, write_playable
 from actsure.review.project import Project
-from actsure.review.replies import numbered
-from actsure.video import open_isolated
-from actsure.video.preview import still, write_playable
+from actsure.review.replies import as_json, numbered
 
 _PART_SECONDS = 10
 _KEPT_COPIES = 20
@@ -27,8 +30,9 @@ _KEPT_COPIES = 20
 class Facts:
     seconds: float
     frame_rate: float
-    width: int = 0  # features have no picture
+    width: int = 0  # features with no video have no picture
     height: int = 0
+    is_faithful: bool = True  # if not, the page plays converted parts, even where the browser could play the file
 
     @property
     def part_seconds(self) -> float:
@@ -67,10 +71,12 @@ def as_it_is(video: Path) -> Response:
 
 def facts_of(project: Project, recording: int) -> Facts:
     """Raises VideoError if it is gone or cannot be read."""
-    if is_sequence(video := project.video(recording)):
-        timing = read_timing(video, project.settings)
-        return Facts(timing.duration_seconds, timing.frame_rate)
-    return _facts(video, _version(video), project.settings.frame_rate)
+    if not is_sequence(video := project.video(recording)):
+        return _facts(video, _version(video), project.settings.frame_rate)
+    timing = read_timing(video, project.settings)
+    with suppress(VideoError):  # features can be labelled without their video
+        return replace(_facts(video, _version(video), project.settings.frame_rate), seconds=timing.duration_seconds)
+    return Facts(timing.duration_seconds, timing.frame_rate)
 
 
 def playback_routes(project: Project, scratch: Path) -> APIRouter:
@@ -78,13 +84,14 @@ def playback_routes(project: Project, scratch: Path) -> APIRouter:
     frame_rate = project.settings.frame_rate
 
     def pictures(recording: int) -> Path:
-        if is_sequence(video := numbered(project.recordings, recording)):
-            raise VideoError(video, "it holds features, and no pictures. Review the video that it was made from")
+        numbered(project.recordings, recording)
         return project.video(recording)
 
     @routes.get("/recordings/{recording}/video")
     async def whole(recording: int) -> Response:
-        return as_it_is(pictures(recording))
+        if (video := video_of(path := pictures(recording))) is None:
+            raise VideoError(path, "it has no video. Put that beside it")
+        return as_it_is(video)
 
     @routes.get("/recordings/{recording}/parts/{number}")
     def part(recording: int, number: int) -> Response:
@@ -95,23 +102,47 @@ def playback_routes(project: Project, scratch: Path) -> APIRouter:
         name = f"{recording}-{_version(video)}-{number}"
         return copies.serve(name, lambda target: write_playable(video, span, target, frame_rate, detailed=True))
 
+    @routes.get("/recordings/{recording}/frames")
+    def frame_seconds(recording: int) -> Response:
+        video, facts = pictures(recording), facts_of(project, recording)
+        if facts.width:
+            seconds = _scan(video, _version(video), frame_rate)[1]
+        else:
+            seconds = np.arange(round(facts.seconds * facts.frame_rate)) / facts.frame_rate
+        return as_json({"seconds": seconds.round(6).tolist()})
+
     @routes.get("/recordings/{recording}/still")
     def one_frame(
         recording: int, time: Annotated[float, Query(ge=0, allow_inf_nan=False)] = 0, subject: str = ""
     ) -> Response:
         video, arena = pictures(recording), project.subject_named(recording, subject) if subject else None
+        region = arena.region if arena and project.regions.get().own[recording] else None
         with decoding:
-            return Response(still(video, time, arena.region if arena else None, frame_rate), media_type="image/jpeg")
+            return Response(
+                still(video, time, region, frame_rate, arena.name if arena else None), media_type="image/jpeg"
+            )
 
     return routes
 
 
-def _version(video: Path) -> str:
-    status = video.stat()
-    return f"{status.st_size}-{status.st_mtime_ns}"
+def _version(recording: Path) -> str:
+    """Of the files that its pictures are made from."""
+    files = [recording]
+    for find in (video_of, pose_file_of):
+        with suppress(VideoError):  # it is told when they are opened
+            files += filter(None, [find(recording)])
+    return "-".join(f"{(status := file.stat()).st_size}-{status.st_mtime_ns}" for file in dict.fromkeys(files))
 
 
 @lru_cache(100_000)
-def _facts(video: Path, _: str, frame_rate: float | None) -> Facts:
-    with open_isolated(video, frame_rate) as opened:
-        return Facts(opened.duration_seconds, opened.frame_rate, opened.width, opened.height)
+def _facts(video: Path, version: str, frame_rate: float | None) -> Facts:
+    return _scan(video, version, frame_rate)[0]
+
+
+@lru_cache(4)
+def _scan(video: Path, _: str, frame_rate: float | None) -> tuple[Facts, np.ndarray]:
+    """With each frame's time, which is too much to keep for every recording."""
+    with open_pictures(video, frame_rate) as opened:
+        playback = opened.playback()
+    facts = Facts(opened.duration_seconds, opened.frame_rate, opened.width, opened.height, playback.is_faithful)
+    return facts, playback.frame_seconds

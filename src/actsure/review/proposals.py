@@ -1,14 +1,17 @@
-"""What a model says of each track: its segments, and its doubt at each step."""
+"""What a model says of each track: its segments, and its doubt and novelty at each step."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
-from actsure.errors import VideoError
-from actsure.features.inputs import name_of
+from actsure.analysis.discovery.clusters import SIGNS, signs_of_new
+from actsure.analysis.search.reading import mean_within
+from actsure.core.errors import VideoError
+from actsure.core.names import fold
+from actsure.core.results import Segment
 from actsure.model.model import Model
-from actsure.results import Segment
 from actsure.review.moments import Moments, Track
 from actsure.review.project import Annotation
 
@@ -20,32 +23,46 @@ class Answer:
     segments: tuple[Segment, ...]
     seconds: np.ndarray  # (steps,): each one's middle
     doubt: np.ndarray  # (steps,), in 0..1
+    signs: np.ndarray  # of a new action, (steps, SIGNS)
 
 
 def answer(model: Model, tracks: Sequence[Track]) -> Iterator[Answer | VideoError]:
-    inputs = [track.as_input() for track in tracks]
-    for result in model.reader.map_recordings(lambda video, chunks: model.timeline(name_of(video), chunks), inputs):
+    inputs = [track.as_recording(model.settings) for track in tracks]
+    for result in model.reader.map_recordings(lambda video, chunks: model.timeline(video.name, chunks), inputs):
         if isinstance(result, VideoError):
             yield result
             continue
         timeline, scores = result
-        if model.predictors[0].classifier.task.multilabel:
+        if model.predictors[0].method.task.multilabel:
             doubt = 1 - np.abs(2 * scores.probabilities - 1).min(axis=1)
         else:
             ranked = np.sort(scores.probabilities, axis=1)
             doubt = 1 - (ranked[:, -1] - ranked[:, -2:-1].sum(axis=1))
-        yield Answer(timeline.segments, scores.spans.mean(axis=1), np.where(scores.excess > 0, 1, doubt))
+        yield Answer(
+            timeline.segments,
+            scores.spans.mean(axis=1),
+            np.where(scores.excess > 0, 1, doubt),
+            signs_of_new(scores, len(model.classes)),
+        )
 
 
-def doubt_of(moments: Moments, answers: Mapping[Track, Answer]) -> np.ndarray:
-    """(moments,); NaN where there is no answer yet."""
-    doubt = np.full(len(moments), np.nan)
+def by_moment(moments: Moments, answers: Mapping[Track, object], curve: Literal["doubt", "signs"]) -> np.ndarray:
+    """(moments, ...); NaN where there is no answer yet."""
+    values = np.full((len(moments), SIGNS) if curve == "signs" else len(moments), np.nan)
     for number, track in enumerate(moments.tracks):
-        if own := answers.get(track):
-            spans = moments.spans[moments.rows_of(number)]
-            seconds = np.linspace(spans[:, 0], spans[:, 1], 5)
-            doubt[moments.rows_of(number)] = np.interp(seconds, own.seconds, own.doubt).mean(axis=0)
-    return doubt
+        if isinstance(own := answers.get(track), Answer):
+            rows = moments.rows_of(number)
+            values[rows] = mean_within(moments.spans[rows], own.seconds, getattr(own, curve))
+    return values
+
+
+def renamed(segments: Iterable[Segment], names: Mapping[str, str]) -> Iterator[Segment]:
+    """With the names that the model's classes now have. Those of a deleted behaviour are left out."""
+    for segment in segments:
+        if segment.label is None:
+            yield segment
+        elif name := names.get(fold(segment.label)):
+            yield replace(segment, label=name)
 
 
 def undecided(segments: Iterable[Segment], decisions: Iterable[Annotation]) -> list[dict[str, object]]:

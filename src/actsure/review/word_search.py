@@ -8,15 +8,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from actsure.datasets import is_sequence
-from actsure.errors import ActsureError, VideoError
+from actsure.analysis.search.likeness import fit_of_words
+from actsure.analysis.search.reading import TrackMoments, backbone_of, end_to_end, moments_of_chunks, reader_of
+from actsure.core.errors import ActsureError, VideoError
+from actsure.core.recording import Recording
+from actsure.core.settings.groups import SearchSettings
 from actsure.extractors.base import Extractor
-from actsure.features.inputs import Input
 from actsure.features.series import Chunk, span_of
+from actsure.io.poses import video_of
+from actsure.io.sequences import is_sequence
 from actsure.review.moments import Moments, Track
-from actsure.search.likeness import fit_of_words
-from actsure.search.reading import TrackMoments, backbone_of, end_to_end, moments_of_chunks, reader_of
-from actsure.settings import Settings
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +40,7 @@ class WordSearch:
 
     _KEPT = 8  # readings
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: SearchSettings) -> None:
         self._settings, self._lock, self._turn = settings, threading.Lock(), threading.Lock()
         self._readings: dict[tuple[str, tuple[Track, ...]], Reading] = {}
         self._extractor: Extractor | None = None
@@ -83,11 +84,19 @@ class WordSearch:
         reading.finished.set()
 
     def _read(self, reading: Reading) -> None:
+        unfilmed = set()
+        for track in reading.tracks:
+            if is_sequence(track.video) or not video_of(track.video):
+                held = "features" if is_sequence(track.video) else "poses"
+                reading.failed[track.video.name] = f"it holds {held}, and a search by words needs the video"
+                unfilmed.add(track.recording)
+        if not (filmed := [track for track in reading.tracks if track.recording not in unfilmed]):
+            raise _unsearchable(reading)
         self._extractor = self._extractor or backbone_of(self._settings, for_clips=False)
         reader, read = reader_of([self._extractor], self._settings, reading.words), {}
-        places = {track.as_input(): place for place, track in enumerate(reading.tracks)}
+        places = {track.as_recording(self._settings): place for place, track in enumerate(reading.tracks)}
 
-        def followed(video: Input, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+        def followed(video: Recording, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
             for chunk in chunks:
                 self._stop_if_unwanted(reading)
                 if chunk.windows:
@@ -95,24 +104,22 @@ class WordSearch:
                     reading.share = (places[video] + share) / len(places)
                 yield chunk
 
-        def keep(video: Input, chunks: Iterator[Chunk]) -> TrackMoments:
+        def keep(video: Recording, chunks: Iterator[Chunk]) -> TrackMoments:
             return moments_of_chunks(followed(video, chunks), lambda rows: {"fit": fit_of_words(rows)})
 
         # A recording at a time, since Python would wait at exit for a pool that reads several.
-        for recording in dict.fromkeys(track.recording for track in reading.tracks):
+        for recording in dict.fromkeys(track.recording for track in filmed):
             self._stop_if_unwanted(reading)
             own = [track for track in reading.tracks if track.recording == recording]
-            if is_sequence(own[0].video):
-                reading.failed[own[0].video.name] = "it holds features, and a search by words needs the video"
-                continue
-            for track, result in zip(own, reader.map_recordings(keep, [t.as_input() for t in own]), strict=True):
+            for track, result in zip(
+                own, reader.map_recordings(keep, [t.as_recording(self._settings) for t in own]), strict=True
+            ):
                 if isinstance(result, VideoError):
                     reading.failed[track.video.name] = result.cause
                 else:
                     read[track] = result
         if not read:
-            name, cause = next(iter(reading.failed.items()))
-            raise ActsureError(f"No recording can be searched by words. {name}: {cause}.")
+            raise _unsearchable(reading)
         fits = np.concatenate([each.rows["fit"] for each in read.values()])
         reading.moments = Moments(tuple(read), *end_to_end([*read.values()]), fits[:, None])
 
@@ -120,3 +127,8 @@ class WordSearch:
         with self._lock:
             if self._readings.get((reading.words, reading.tracks)) is not reading:
                 raise CancelledError
+
+
+def _unsearchable(reading: Reading) -> ActsureError:
+    name, cause = next(iter(reading.failed.items()))
+    return ActsureError(f"No recording can be searched by words. {name}: {cause}.")

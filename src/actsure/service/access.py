@@ -7,9 +7,9 @@ import socket
 from collections.abc import Mapping
 from ipaddress import ip_address
 
-from actsure.errors import ActsureError
-from actsure.service.refusal import Refusal
-from actsure.settings import ServiceSettings
+from actsure.core.errors import ActsureError
+from actsure.core.settings.groups import ServiceSettings
+from actsure.service.limits import Refusal
 
 TOKEN_VARIABLE = "ACTSURE_TOKEN"
 MIN_TOKEN_LENGTH = 16

@@ -8,12 +8,15 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from actsure.datasets import is_sequence
-from actsure.errors import ActsureError, VideoError
-from actsure.features.inputs import Upload
-from actsure.recognizer import Recognizer
-from actsure.results import prediction_record
-from actsure.service.limits import check_array, check_video
+from actsure.core.errors import ActsureError, VideoError
+from actsure.core.results import prediction_record
+from actsure.core.settings.groups import ServiceSettings
+from actsure.features.arenas import layout_of
+from actsure.features.inputs import Frames, Upload
+from actsure.io.poses import is_poses
+from actsure.io.sequences import is_sequence
+from actsure.model.recognizer import Recognizer
+from actsure.service.limits import check_array, check_poses, check_video
 from actsure.service.log import collected_warnings
 from actsure.video.arrays import ArrayVideo
 from actsure.video.source import FrameSource
@@ -30,15 +33,17 @@ class Answer:
 
 
 class ServedModel:
-    def __init__(self, recognizer: Recognizer) -> None:
+    def __init__(self, recognizer: Recognizer, settings: ServiceSettings) -> None:
         self._recognizer, self._model, table = recognizer, recognizer._model, recognizer._subjects
         if table and table.by_video():
             raise ActsureError(
                 f"{table.file} gives each video its own subjects, and an upload is none of those videos. "
                 "Keep one camera's rows and remove the column video, and start a service for each camera."
             )
-        self.settings, self.classes, self.training = self._model.settings, recognizer.classes, recognizer.training
+        self.settings, self.classes, self.training = settings, recognizer.classes, recognizer.training
         self.subjects = [subject.name for subject in _good(table.subjects_in([""])[0])] if table else []
+        if recognizer._arenas:
+            self.subjects = [*layout_of(recognizer._arenas)]
         self.takes_video = bool(self._model.reader.extractors)
 
     @property
@@ -47,9 +52,9 @@ class ServedModel:
 
     def warm_up(self) -> None:
         """Downloads, loads and runs every network. It goes around the recognizer, which would count it for drift."""
-        if self.takes_video:
+        if self.takes_video and not self._model.reader.poses:
             model = self._model
-            frames = ArrayVideo(np.random.default_rng(0).integers(0, 256, (8, 240, 320, 3), np.uint8), fps=8)
+            frames = Frames(array=ArrayVideo(np.random.default_rng(0).integers(0, 256, (8, 240, 320, 3), np.uint8), 8))
             [timeline] = model.reader.map_recordings(lambda _, chunks: model.timeline("warm-up", chunks), [frames])
             _good(timeline)
 
@@ -62,10 +67,19 @@ class ServedModel:
             check_video(source, self.settings)
 
         if is_sequence(path):
-            check_array(path, self.settings)
+            check_array(path, self._model.settings, self.settings)
         elif not self.takes_video:
             raise VideoError(name, "not a .npy file, and this model reads only .npy features; send those")
-        upload = Upload(path, name, check)
+        elif is_poses(path) and self._model.reader.poses:
+            try:
+                check_poses(path, self._model.settings, self.settings)
+            except VideoError as error:
+                raise VideoError(name, error.cause) from None
+        upload = Upload(path, given_as=name, check=check)
+        try:
+            self._recognizer._arenas_in([upload])
+        except ActsureError as error:  # of its shape, which is this upload's fault
+            raise VideoError(name, str(error)) from None
         with collected_warnings() as warnings:
             if task == "predict":
                 records = [prediction_record(_good(each)) for each in [*self._recognizer.predict_many([upload])]]
@@ -74,7 +88,8 @@ class ServedModel:
                 records = [*map(asdict, timeline)]
                 if timeline.damage:
                     warnings.append(f"{name}: {timeline.damage}. The timeline covers what can be read.")
-        content = records[0] if task == "predict" and not self.subjects else records
+        has_subjects = self.subjects or ((poses := self._model.reader.poses) and poses.by_individual)
+        content = records[0] if task == "predict" and not has_subjects else records
         return Answer(content, [record["unknown"] for record in records], warnings)
 
 

@@ -10,8 +10,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 from starlette.requests import ClientDisconnect
 
-from actsure.errors import VideoError
-from actsure.results import Prediction, Segment
+from actsure.core.errors import VideoError
+from actsure.core.results import Prediction, Segment
 from actsure.service.answers import ServedModel, Task
 from actsure.service.metrics import MEDIA_TYPE, Metrics
 from actsure.service.schema import UPLOAD, UPLOAD_ERRORS, Health, ModelInfo

@@ -20,7 +20,9 @@ class ModelInfo(BaseModel):
     classes: list[str]
     subjects: list[str] = Field(description="If there are any, /v1/predict answers with a list.")
     takes_video: bool = Field(description="False for a model that reads only .npy features.")
-    reject_rate: float | None = Field(description="The share of known actions that may be called unknown.")
+    reject_rate: float | None = Field(
+        description="The share of known clips, or of known time if it learnt from recordings, that may be unknown."
+    )
     error_rate: float | None = Field(description="The share of sure answers that may be wrong.")
     max_requests: int
     max_upload_megabytes: float

@@ -11,13 +11,14 @@ from pathlib import Path
 import uvicorn
 from fastapi import FastAPI
 
+from actsure.core.settings.call import Call
+from actsure.core.settings.groups import ServiceSettings
 from actsure.features.extraction import count_decoders
-from actsure.recognizer import load
+from actsure.model.recognizer import open_model
 from actsure.service.access import find_token, listen
 from actsure.service.answers import ServedModel
 from actsure.service.app import make_app
 from actsure.service.log import service_log
-from actsure.settings import Settings
 
 # Uploads that are read at once, each with a decoder: enough to keep the engine's batches full while others decode.
 _UPLOADS_PER_CORE = 4
@@ -34,21 +35,24 @@ class Server:
         """Until SIGTERM, Ctrl+C or `stop`. Then it takes no new connection, and finishes what it has accepted."""
         self._uvicorn.run([self._listener])
 
+    def is_stopping(self) -> bool:
+        return self._uvicorn.should_exit
+
     def stop(self) -> None:
         self._uvicorn.should_exit = True
 
 
 @contextmanager
 def open_server(
-    folder: Path | None, labels: Sequence[str] | None, settings: Settings, plain: Callable[[str], str] = str
+    folder: Path | None, labels: Sequence[str] | None, call: Call, plain: Callable[[str], str] = str
 ) -> Iterator[Server]:
     """A warm model on a listening socket. `plain` makes a line of the log safe to print."""
-    token = find_token(settings)
+    token = find_token(settings := call.get(ServiceSettings))
     with listen(settings.host, settings.port) as listener:  # first, since a model may take minutes to download
-        model = ServedModel(load(folder, labels=labels, **settings.given() | {"token": None}))
+        model = ServedModel(open_model(folder, labels, call), settings)
         model.warm_up()
         with service_log(plain), ThreadPoolExecutor(_UPLOADS_PER_CORE * count_decoders(), "upload") as pool:
-            server = Server(make_app(model, pool, token), listener)
+            server: Server = Server(make_app(model, pool, token, lambda: server.is_stopping()), listener)
             with _on_sigterm(server.stop):
                 yield server
 

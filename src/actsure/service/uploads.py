@@ -8,9 +8,9 @@ from pathlib import Path
 
 from fastapi import Request
 
+from actsure.core.settings.groups import ServiceSettings
 from actsure.features.inputs import with_fitting_suffix
-from actsure.service.refusal import Refusal
-from actsure.settings import ServiceSettings
+from actsure.service.limits import Refusal
 
 STALL_SECONDS = 30.0
 MIN_BYTES_PER_SECOND = 10_000  # on average, so that a trickle cannot hold a place for ever

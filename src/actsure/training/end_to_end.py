@@ -7,25 +7,29 @@ from pathlib import Path
 import numpy as np
 
 from actsure.backbones.build import build_backbone
+from actsure.backbones.extractors.plain import BackboneExtractor
 from actsure.backbones.spec import BackboneSpec
-from actsure.datasets import Example, is_sequence
-from actsure.errors import ActsureError, VideoError
-from actsure.extractors.backbone import BackboneExtractor
-from actsure.extractors.choice import check_one_backbone
+from actsure.calibration.folds import split_by_group
+from actsure.core.errors import ActsureError, VideoError
+from actsure.core.progress import track
+from actsure.core.recording import Recording
+from actsure.core.settings.groups import FeatureSettings, RunSettings
+from actsure.core.settings.networks import NeuralOptions
+from actsure.features.choice import check_one_backbone
 from actsure.features.reader import FeatureReader
-from actsure.predictors.base import Samples, Task
-from actsure.predictors.papers.base import as_arrays
-from actsure.predictors.papers.neural import Neural
-from actsure.progress import track
-from actsure.settings import FinetuneSettings, NetworkSettings, RunSettings, Settings
-from actsure.training.finetune import WorkerDone, check_finetune, finetune, is_main_process
-from actsure.training.fitting import Fitted, Fitting, calibrate, plan_splits, promised_rate
+from actsure.io.sequences import is_sequence
+from actsure.methods.base import Samples, Task
+from actsure.methods.optimising import as_arrays
+from actsure.methods.papers.finetune import WorkerDone, check_finetune, finetune, is_main_process
+from actsure.methods.papers.neural import Neural
+from actsure.training.fitting import Fitted, Fitting, calibrate, promised_rate
 from actsure.training.samples import (
     TrainingSet,
     classes_left,
     classes_of,
     groups_of,
     has_several_labels,
+    labelled,
     read_features,
     targets_of,
 )
@@ -34,48 +38,49 @@ from actsure.video import open_isolated
 log = logging.getLogger(__name__)
 
 
-def fit_end_to_end(
-    examples: Sequence[Example], settings: Settings, fitting: Fitting
-) -> tuple[TrainingSet, Fitted, Path]:
+def fit_end_to_end(examples: Sequence[Recording], fitting: Fitting) -> tuple[TrainingSet, Fitted, Path]:
     """Also gives the last checkpoint, which may go once the model is written."""
-    check_one_backbone(settings.backbone, "--finetune")
-    config, run = BackboneExtractor.configure(settings), settings.only(RunSettings)
-    spec, listed = BackboneSpec(**config["backbone"]), classes_of(examples)
-    check_finetune(spec, settings)
-    examples, failed = _readable(examples, settings.frame_rate)
+    options = fitting.options
+    assert isinstance(options, NeuralOptions)
+    check_one_backbone(options.backbone, "--finetune")
+    config, run = BackboneExtractor.configure(options.only(FeatureSettings)), options.only(RunSettings)
+    spec, listed = BackboneSpec(**config["backbone"]), classes_of(examples := labelled(examples))
+    check_finetune(spec, options)
+    examples, failed = _readable(examples)
     classes = classes_left(listed, examples)
     targets, held = targets_of(examples, classes), np.zeros(len(examples), dtype=bool)
-    for _, indices in plan_splits(targets, groups_of(examples), fitting.holdout)[:1]:
-        held[indices] = True
+    if options.threshold_from == "held-out":  # the fit is kept, so it must learn every class
+        for _, indices in split_by_group(targets, groups_of(examples), options.folds, options.seed)[:1]:
+            held[indices] = True
     reject_rate = promised_rate(int(held.sum()), fitting)
 
     backbone = build_backbone(spec)
-    inputs, multilabel = (f"{spec.family}/frames",), has_several_labels(examples, settings)
+    inputs, multilabel = (f"{spec.family}/frames",), has_several_labels(examples, options)
     task = Task(classes=classes, inputs=inputs, width=backbone.width, multilabel=multilabel)
-    classifier = Neural(task, settings.only(NetworkSettings))
-    videos = [examples[index].video for index in np.flatnonzero(~held)]
-    checkpoint = finetune(videos, targets[~held], backbone, classifier.network, spec, settings.only(FinetuneSettings))
+    method = Neural(task, options)
+    videos = [examples[index] for index in np.flatnonzero(~held)]
+    checkpoint = finetune(videos, targets[~held], backbone, method.network, spec, options)
     if not is_main_process():
         raise WorkerDone
 
-    reader = FeatureReader([BackboneExtractor(config, run, as_arrays(backbone))], settings)
+    reader = FeatureReader([BackboneExtractor(config, run, as_arrays(backbone))], options)
     read, late = read_features(examples, reader)
     held = held[[example in read for example in examples]]
     samples = Samples(list(read.values()), targets_of(list(read), classes), groups_of(list(read)))
-    classifier.eval().finish(samples.take(np.flatnonzero(~held)))
-    held_out = np.flatnonzero(held)
-    scores = [classifier.score(samples.take(held_out).features)] if held.any() else []
-    fitted = calibrate(classifier, fitting, samples, held_out, scores, reject_rate)
-    return TrainingSet(task, reader, list(read), samples, failed + late), fitted, checkpoint
+    method.eval().finish(samples.take(np.flatnonzero(~held)))
+    splits = [(np.flatnonzero(~held), np.flatnonzero(held))] if held.any() else []
+    scores = [method.score(samples.take(rows).features) for _, rows in splits]
+    fitted = calibrate(method, fitting, samples, splits, scores, reject_rate)
+    return TrainingSet(options, task, reader, list(read), samples, failed + late), fitted, checkpoint
 
 
-def _readable(examples: Sequence[Example], frame_rate: float | None) -> tuple[list[Example], list[VideoError]]:
+def _readable(examples: Sequence[Recording]) -> tuple[list[Recording], list[VideoError]]:
     readable, failed = [], []
     for example in track(examples, "Checking"):
         if is_sequence(example.video):
             raise ActsureError(f"{example.video} holds features, and --finetune needs video. Leave out --finetune.")
         try:
-            with open_isolated(example.video, frame_rate):
+            with open_isolated(example.video, example.frame_rate):
                 readable.append(example)
         except VideoError as error:
             log.error("%s", error)

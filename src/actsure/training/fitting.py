@@ -1,31 +1,30 @@
-"""Fitting a classifier, and calibrating it on groups that it has not seen."""
+"""Fitting a method, and calibrating it on groups that it has not seen. Every model is made here."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from actsure.calibration.calibration import Calibration, Scale, calibrate_on_training, fit_calibration
-from actsure.calibration.folds import split_by_group
-from actsure.calibration.learning_curve import CurvePoint, as_if_trained_on_all, smaller_splits
+from actsure.calibration.folds import held_out_rows, is_learnt, lacking_classes, split_every_group
 from actsure.calibration.scores import CalibratedScores, RawScores
-from actsure.calibration.sure import sure_threshold
-from actsure.calibration.threshold import design_effect, rate_interval, scores_needed
-from actsure.errors import ActsureError, VideoError
+from actsure.calibration.threshold import design_effect, rate_interval, scores_needed, sure_threshold
+from actsure.core.errors import ActsureError, VideoError
+from actsure.core.results import BACKGROUND, TrainingSummary
+from actsure.core.settings.groups import REJECT_RATE, HoldoutSettings, Options
 from actsure.extractors.base import FAULT_NAMES, LABELS
-from actsure.predictors.base import Classifier, Samples, Task
-from actsure.predictors.by_name import NAMES
-from actsure.predictors.calibrated import CalibratedClassifier, Scope, faults_of
-from actsure.predictors.linear import Linear
-from actsure.progress import track
-from actsure.results import BACKGROUND, TrainingSummary
-from actsure.settings import ClassifierSettings, HoldoutSettings
+from actsure.methods.base import Method, Samples, Splits, Task
+from actsure.methods.clips.by_name import NAMES
+from actsure.methods.predictor import Predictor, Scope
+from actsure.methods.table import as_options_of, build_method
+from actsure.training.learning_curve import CurvePoint, as_if_trained_on_all, smaller_splits
 
-# More held-out answers than this would change neither the threshold nor the accuracy, so further folds are skipped.
+# More held-out clips than this would change neither the threshold nor the accuracy, so further folds are skipped.
 _ENOUGH_HELD_OUT = 10_000
 # Up to two further fits find how novelty falls with more training videos. With more samples it hardly does.
-_CURVE_SAMPLES, _QUICK_METHODS = 2_000, ("auto", "linear")
+_CURVE_SAMPLES = 2_000
+_NEVER = 30.0  # is taken from the logit of a class that a fold did not learn
 
 log = logging.getLogger(__name__)
 
@@ -34,169 +33,159 @@ log = logging.getLogger(__name__)
 class Fitting:
     """How one predictor is fitted."""
 
-    method: str
-    build: Callable[[Task], Classifier]
-    holdout: HoldoutSettings
-    is_rate_firm: bool = False  # whether too few samples for `reject_rate` are an error, or relax it
+    options: Options
     scope: Scope = "clips"
-    # Someone waits, so `temporal` tries no networks and decodes only around labels.
-    in_review: bool = False
     # Whether the samples are a recording's windows. Their threshold is settled later, on decoded timelines.
     recordings: bool = False
+    is_auxiliary: bool = False  # to the predictor that was asked for, so too few samples relax its rate
+
+    @property
+    def holdout(self) -> HoldoutSettings:
+        return self.options.only(HoldoutSettings, **({"threshold_from": "held-out"} if self.is_auxiliary else {}))
+
+    @property
+    def reject_rate(self) -> float:
+        return REJECT_RATE if self.options.reject_rate is None else self.options.reject_rate
+
+    @property
+    def is_rate_firm(self) -> bool:
+        """Whether too few samples for the rate are an error."""
+        return self.options.reject_rate is not None and not self.is_auxiliary
 
     def auxiliary(self, *, linear: bool = False) -> "Fitting":
-        """For an auxiliary classifier: relax `reject_rate` instead of raising."""
-        relaxed = replace(
-            self, holdout=self.holdout.model_copy(update={"threshold_from": "held-out"}), is_rate_firm=False
+        return replace(
+            self, options=as_options_of("linear", self.options) if linear else self.options, is_auxiliary=True
         )
-        settings = ClassifierSettings(seed=self.holdout.seed)
-        return replace(relaxed, method="linear", build=lambda task: Linear(task, settings)) if linear else relaxed
 
 
 @dataclass(frozen=True)
 class Fitted:
-    predictors: tuple[CalibratedClassifier, ...]  # the one asked for, and then any that stands in for .npy files
+    predictors: tuple[Predictor, ...]  # the one asked for, and then any that stands in for .npy files
     folds: int = 0
     reject_rate: float | None = None
     held_out: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=int))  # the samples scored out of fold
     scores: CalibratedScores | None = None  # of those
     error_rate: float | None = None
+    # Of those, the ones that have a label and whose fold learnt it. Only they say what the kept model will do.
+    is_telling: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=bool))
 
 
-def fit(
-    task: Task,
-    samples: Samples,
-    fitting: Fitting,
-    *,
-    scored: np.ndarray | None = None,
-    folded: np.ndarray | None = None,
-    for_arrays: bool = True,
-) -> Fitted:
-    """Each fold is scored by a classifier fitted on the others; the one that is kept sees everything.
-
-    With the mask `scored`, only those samples are scored and calibrated on. With the mask `folded`, the
-    others are in no fold, and only the classifier that is kept sees them. Where the classifier needs more
-    than a .npy file holds, `for_arrays` adds a `linear` predictor for those.
-    """
-    rows = np.arange(len(samples)) if folded is None else np.flatnonzero(folded)
-    splits = plan_splits(samples.targets[rows], samples.groups[rows], fitting.holdout)
-    splits = [(rows[kept], rows[held]) for kept, held in splits]
+def clip_splits(samples: Samples, fitting: Fitting, scored: np.ndarray | None = None) -> Splits:
+    """With the mask `scored`, only those samples are held out."""
+    holdout = fitting.holdout
+    if holdout.threshold_from != "held-out":
+        return []
+    splits = split_every_group(samples.targets, samples.groups, holdout.folds, holdout.seed)
     if scored is not None:
         splits = [(kept, held[scored[held]]) for kept, held in splits if scored[held].any()]
-    splits = splits[: 1 + np.searchsorted(np.cumsum([len(held) for _, held in splits]), _ENOUGH_HELD_OUT)]
-    held_out = np.concatenate([np.empty(0, dtype=int), *(held for _, held in splits)])
-    reject_rate = promised_rate(len(held_out), fitting)
-    scores = []
-    for kept, held in track([*splits, (np.arange(len(samples)), held_out[:0])], "Training", unit="fit"):
-        classifier = fitting.build(task)
-        classifier.fit(samples.take(kept))
-        if len(held):
-            scores.append(classifier.score(samples.take(held).features))
-    smaller = None
-    if reject_rate and fitting.method in _QUICK_METHODS and len(samples) <= _CURVE_SAMPLES and not fitting.recordings:
-        smaller = _score_with_less(classifier, samples, splits, fitting)
-    fitted = calibrate(classifier, fitting, samples, held_out, scores, reject_rate, smaller)
-    if for_arrays and classifier.needs != task.inputs[:1]:
-        stand_in = fit(task, samples, fitting.auxiliary(linear=True), scored=scored, folded=folded)
-        return replace(fitted, predictors=fitted.predictors + stand_in.predictors)
-    return fitted
+    return splits[: 1 + int(np.searchsorted(np.cumsum([len(held) for _, held in splits]), _ENOUGH_HELD_OUT))]
 
 
-def _score_with_less(
-    final: Classifier, samples: Samples, splits: Sequence[tuple[np.ndarray, ...]], fitting: Fitting
-) -> CurvePoint | None:
-    pairs, scores = smaller_splits(splits, samples.targets), []
-    if not pairs:
+def fit(task: Task, samples: Samples, fitting: Fitting, splits: Splits) -> Fitted:
+    """Each fold is scored by a fit on the others. The fit that is kept sees everything."""
+    reject_rate = promised_rate(int(_is_telling(samples, splits).sum()), fitting)
+    method = build_method(task, fitting.options)
+    scores, smaller = method.fit_folds(samples, splits), None
+    if reject_rate and method.is_quick and len(samples) <= _CURVE_SAMPLES and not fitting.recordings:
+        smaller = _score_with_less(method, samples, splits)
+    return calibrate(method, fitting, samples, splits, scores, reject_rate, smaller)
+
+
+def _is_telling(samples: Samples, splits: Splits) -> np.ndarray:
+    return is_learnt(samples.targets, splits) & (samples.groups[held_out_rows(splits)] >= 0)
+
+
+def _score_with_less(final: Method, samples: Samples, splits: Splits) -> CurvePoint | None:
+    if not (pairs := smaller_splits(splits, samples.targets, samples.groups, final.options.seed)):
         return None
-    for kept, held in pairs:
-        classifier = fitting.build(final.task)
-        classifier.fit(samples.take(kept))
-        scores.append(classifier.score(samples.take(held).features))
+    scores = RawScores.join(
+        [final.fitted_on(samples.take(kept)).score(samples.take(held).features) for kept, held in pairs]
+    )
     rows = np.concatenate([held for _, held in pairs])
     shares = (float(np.mean([len(kept) for kept, _ in each])) / len(samples) for each in (pairs, splits))
-    # The final classifier reads them as it will the folds' scores, and learns again from those.
-    return CurvePoint(rows, final.learn_from_held_out(RawScores.join(scores), samples.take(rows)), *shares)
-
-
-def plan_splits(targets: np.ndarray, groups: np.ndarray, holdout: HoldoutSettings) -> list[tuple[np.ndarray, ...]]:
-    return (
-        [*split_by_group(targets, groups, holdout.folds, holdout.seed)] if holdout.threshold_from == "held-out" else []
-    )
+    # The final fit reads them as it will the folds' scores, and learns again from those.
+    final.learn_from_held_out(scores, samples.targets[rows])
+    return CurvePoint(rows, final.recombined(scores), *shares)
 
 
 def calibrate(
-    classifier: Classifier,
+    method: Method,
     fitting: Fitting,
     samples: Samples,
-    held_out: np.ndarray,
-    fold_scores: list[RawScores],
+    splits: Splits,
+    fold_scores: Sequence[RawScores],
     reject_rate: float | None,
     smaller: CurvePoint | None = None,
 ) -> Fitted:
-    """Together, `fold_scores` score the samples `held_out`."""
-    weights, held = classifier.novelty_weights, samples.take(held_out)
+    """`fold_scores` has the scores of what each split holds out."""
+    held_out, telling = held_out_rows(splits), _is_telling(samples, splits)
     if fold_scores:
-        scores = classifier.learn_from_held_out(RawScores.join(fold_scores), held)
+        scores = RawScores.join(fold_scores)
+        method.learn_from_held_out(scores[telling], samples.targets[held_out[telling]])
+        scores = method.recombined(scores)
+        scores = replace(scores, logits=scores.logits - _NEVER * lacking_classes(samples.targets, splits))
         scores = as_if_trained_on_all(scores, held_out, smaller) if smaller else scores
     else:
-        scores = classifier.score(samples.features)
+        scores = method.score(samples.labelled().features)
 
     def calibration(scores: RawScores) -> Calibration:
         if fold_scores:
-            return fit_thresholds(classifier, scores, held, reject_rate, fitting)
-        rate = fitting.holdout.reject_rate if fitting.holdout.threshold_from == "training" else 0
-        found = calibrate_on_training(scores, rate, classifier.own_threshold, weights)
-        return found.model_copy(update={"label_threshold": 0.5 if classifier.task.multilabel else None})
+            found = fit_thresholds(method, scores[telling], samples, held_out[telling], reject_rate, fitting)
+        else:
+            rate = fitting.reject_rate if fitting.holdout.threshold_from == "training" else 0
+            found = calibrate_on_training(scores, rate, method.own_threshold, method.novelty_weights)
+            found = found.model_copy(update={"label_threshold": 0.5 if method.task.multilabel else None})
+        fixed = {name: value for name, value in method.fixed_calibration.items() if getattr(found, name) is not None}
+        return found.model_copy(update=fixed)
 
-    ways = [(scores, classifier.needs)]
+    ways = [(scores, method.needs)]
     if NAMES in scores.novelty:  # a .npy file cannot give it
         without = replace(scores, novelty={name: each for name, each in scores.novelty.items() if name != NAMES})
-        ways = [(scores, (*classifier.needs, LABELS)), (without, classifier.needs)]
-    predictors = tuple(
-        CalibratedClassifier(fitting.method, classifier, calibration(each), needs, fitting.scope)
-        for each, needs in ways
-    )
+        ways = [(scores, (*method.needs, LABELS)), (without, method.needs)]
+    predictors = tuple(Predictor(method, calibration(each), needs, fitting.scope) for each, needs in ways)
     if not fold_scores:
         return Fitted(predictors)
-    answers = predictors[0].calibrated(held.features, scores)
-    return Fitted(predictors, len(fold_scores), reject_rate, held_out, answers, fitting.holdout.error_rate)
+    answers = predictors[0].calibrated(scores, samples.faults[held_out])
+    return Fitted(predictors, len(fold_scores), reject_rate, held_out, answers, fitting.holdout.error_rate, telling)
 
 
 def fit_thresholds(
-    classifier: Classifier,
+    method: Method,
     scores: RawScores,
-    held: Samples,
+    samples: Samples,
+    rows: np.ndarray,
     reject_rate: float | None,
     fitting: Fitting,
     scales: dict[str, Scale] | None = None,
 ) -> Calibration:
-    """The temperature, and the thresholds of unknown and sure, from the `scores` of `held`."""
+    """The temperature, and the thresholds of unknown and sure, from the `scores` of the samples `rows`."""
+    targets, groups, faults = samples.targets[rows], samples.groups[rows], samples.faults[rows]
     # A fault that the training videos often have, such as a resting animal's frozen picture, is familiar.
-    is_foreign = faults_of(held.features).mean(axis=0) <= (reject_rate or 0) / (len(FAULT_NAMES) + 1)
-    foreign, groups = faults_of(held.features) @ is_foreign, None if fitting.recordings else held.groups
-    multilabel, weights = classifier.task.multilabel, classifier.novelty_weights
-    found = fit_calibration(scores, held.targets, reject_rate or 0, multilabel, weights, foreign, groups, scales)
+    is_foreign = faults.mean(axis=0) <= (reject_rate or 0) / (len(FAULT_NAMES) + 1)
+    foreign, clusters = faults @ is_foreign, None if fitting.recordings else groups
+    multilabel, weights = method.task.multilabel, method.novelty_weights
+    found = fit_calibration(scores, targets, reject_rate or 0, multilabel, weights, foreign, clusters, scales)
     found = found.model_copy(update={"foreign_faults": tuple(np.array(FAULT_NAMES)[is_foreign].tolist())})
     if fitting.scope == "windows":  # only a whole video's answer is sure or not
         return found
-    sure = sure_threshold(found.apply(scores, foreign), held.targets, held.groups, fitting.holdout.error_rate)
+    sure = sure_threshold(found.apply(scores, foreign), targets, groups, fitting.holdout.error_rate)
     return found.model_copy(update={"sure_threshold": sure})
 
 
 def summarise(
     fitted: Fitted,
-    targets: np.ndarray,
-    groups: np.ndarray,
+    samples: Samples,
     videos: int,
     failed: Sequence[VideoError],
     *,
     recordings: bool = False,
 ) -> TrainingSummary:
-    targets, classifier, right = targets[fitted.held_out], fitted.predictors[0].classifier, np.empty(0)
+    targets, groups = samples.targets[fitted.held_out], samples.groups
+    method, right = fitted.predictors[0].method, np.empty(0)
     labelled = targets.any(axis=1)
     if fitted.scores:
         right = targets[np.arange(len(targets)), fitted.scores.probabilities.argmax(axis=1)][labelled]
-    members = zip(classifier.task.classes, targets[labelled].T, strict=True)
+    members = zip(method.task.classes, targets[labelled].T, strict=True)
     summary = TrainingSummary(
         videos=videos,
         groups=len(set(groups.tolist()) - {-1}),
@@ -209,7 +198,8 @@ def summarise(
             label: float(right[rows].mean()) for label, rows in members if rows.any() and label != BACKGROUND
         },
         failed={error.video: error.cause for error in failed},
-        choice=classifier.choice,
+        choice=method.choice,
+        hidden=method.hidden,
     )
     if recordings or not fitted.scores:
         return summary
@@ -223,7 +213,7 @@ def summarise(
 
 def promised_rate(held_out: int, fitting: Fitting) -> float | None:
     """The reject rate that so many held-out scores can promise."""
-    wanted = fitting.holdout.reject_rate
+    wanted = fitting.reject_rate
     if wanted == 0 or fitting.holdout.threshold_from == "training":
         return None
     if held_out >= scores_needed(wanted):

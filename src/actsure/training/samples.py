@@ -1,101 +1,88 @@
-"""From labelled videos to the samples that a classifier is fitted on."""
+"""From labelled videos to the samples that a method is fitted on."""
 
 import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from actsure.datasets import Example, find_inputs, is_sequence
-from actsure.datasets.class_count import class_count_fault
-from actsure.errors import ActsureError, VideoError
-from actsure.extractors.base import LABELS, RIVALS, Extractor
-from actsure.extractors.choice import backbone_names, choose_extractors
-from actsure.features.reader import FeatureReader, Memo
+from actsure.core.errors import ActsureError, VideoError
+from actsure.core.recording import Recording
+from actsure.core.settings.groups import BackboneSettings, Options
+from actsure.extractors.base import Extractor
+from actsure.features.choice import backbone_names, build_extractor, choose_extractors
+from actsure.features.reader import FeatureReader
 from actsure.features.series import Features
-from actsure.predictors.base import Samples, Task
-from actsure.predictors.methods import chosen_tokens, classifier_of, find_method
-from actsure.settings import Settings
-from actsure.training.name_check import names_fit
-from actsure.training.step_labels import label_rows, step_names
+from actsure.io.conventions import class_count_fault
+from actsure.io.poses import is_poses
+from actsure.io.sequences import is_sequence
+from actsure.methods.base import Samples, Splits, Task
+from actsure.methods.table import method_class
+from actsure.training.fitting import Fitted, Fitting, clip_splits, fit
+from actsure.training.streams import POSE, with_skeleton
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class TrainingSet:
+    """What has been read to fit a method on."""
+
+    options: Options  # with what the data decided, such as the time step
     task: Task
     reader: FeatureReader
-    examples: Sequence[Example]  # one for each sample
+    examples: Sequence[Recording]  # one for each sample; or for each recording, where the samples are windows
     samples: Samples
     failed: list[VideoError]
+    duplicates: tuple[tuple[str, str], ...] = ()
+
+    def splits(self, fitting: Fitting) -> Splits:
+        return clip_splits(self.samples, fitting)
+
+    def place_of(self, sample: int) -> tuple[Recording, tuple[float, float] | None]:
+        """Its video, and its span there unless it is the whole."""
+        return self.examples[sample], None
 
 
-def labelled(examples: Sequence[Example]) -> list[Example]:
+def fit_on(material: TrainingSet, fitting: Fitting) -> Fitted:
+    return fit(material.task, material.samples, fitting, material.splits(fitting))
+
+
+def fit_with_stand_in(material: TrainingSet, fitting: Fitting) -> Fitted:
+    """Where a method for clips needs more than a .npy file holds, `linear` is added to answer for those."""
+    fitted = fit_on(material, fitting)
+    method = fitted.predictors[0].method
+    if method.reads_recordings or method.needs == material.task.inputs[:1]:
+        return fitted
+    return replace(fitted, predictors=fitted.predictors + fit_on(material, fitting.auxiliary(linear=True)).predictors)
+
+
+def labelled(examples: Sequence[Recording]) -> list[Recording]:
     """The examples of known actions."""
     return [example for example in examples if example.labels and not example.unknown]
 
 
-def has_several_labels(examples: Sequence[Example], settings: Settings) -> bool:
+def has_several_labels(examples: Sequence[Recording], options: Options) -> bool:
     """An error if they do and the method cannot learn that."""
     video = next((example.video for example in examples if len(example.labels) > 1), None)
     if video:
-        classifier_of(settings.method).check(settings, several_labels_in=video)
+        method_class(options.method).check(options, several_labels_in=video)
     return video is not None
 
 
-def training_set(
-    examples: Sequence[Example], settings: Settings, memo: Memo | None = None, others: Sequence[Example] = ()
-) -> TrainingSet:
-    """`others` are examples of "none of these". Videos that cannot be read are named and left out."""
-    classes, multilabel = classes_of(examples), has_several_labels(examples, settings)
-    extractors = extractors_for([*examples, *others], settings)
-    classifier = classifier_of(settings.method)
-    labels = classes if classifier.reads_names else ()
-    steps = step_names(examples) if classifier.reads_tokens and chosen_tokens(settings) == "localiser" else ()
-    if others and not classifier.reads_others:
-        log.warning('Only the method auto learns from the %d examples of "none of these".', len(others))
-        others = ()
-    adapted = (
-        [Example(Path(path), ()) for path in find_inputs([settings.unlabelled])]
-        if steps and settings.unlabelled
-        else []
-    )
-    reader = FeatureReader(extractors, settings, labels, memo)
-    read, failed = read_features([*examples, *adapted, *others], reader)
-    unlabelled, strangers = ({e: read.pop(e) for e in extra if e in read} for extra in (adapted, others))
-    examples, features = list(read), list(read.values())
-    if classes_left(classes, examples) != classes:
-        return replace(training_set(examples, settings, memo, others), failed=failed)
-    targets = targets_of(examples, classes)
-    if reader.labels and not names_fit(classes, features, targets):
-        features = [{name: item[name] for name in item if name not in (LABELS, RIVALS)} for item in features]
-        reader = FeatureReader(extractors, settings, (), memo)
-    task = task_of(classes, [*features, *strangers.values()], reader, multilabel=multilabel, steps=steps)
-    groups, other_groups = np.split(groups_of([*examples, *strangers]), [len(examples)])
-    samples = Samples(
-        features,
-        targets,
-        groups,
-        label_rows(dict(zip(examples, task.main(features), strict=True)), steps) if steps else (),
-        [*unlabelled.values()],
-        [*zip(strangers.values(), other_groups.tolist(), strict=True)],
-    )
-    return TrainingSet(task, reader, examples, samples, failed)
-
-
-def extractors_for(examples: Sequence[Example], settings: Settings) -> list[Extractor]:
+def extractors_for(examples: Sequence[Recording], options: Options) -> list[Extractor]:
     if all(is_sequence(example.video) for example in examples):
         return []
+    if all(is_poses(example.video) for example in examples):
+        return with_skeleton([build_extractor(POSE, options)], examples)
     count, extractors = (
-        len(backbone_names(settings.backbone)),
-        choose_extractors(settings, find_method(settings.method).extractors),
+        len(backbone_names(options.only(BackboneSettings).backbone)),
+        choose_extractors(options, method_class(options.method).further_extractors),
     )
-    if count > 1 and not classifier_of(settings.method).weighs_backbones:
-        log.warning("Only the method auto weighs several backbones, so %s reads the first alone.", settings.method)
+    if count > 1 and not method_class(options.method).weighs_backbones:
+        log.warning("Only the method auto weighs several backbones, so %s reads the first alone.", options.method)
         del extractors[1:count]
     return extractors
 
@@ -106,7 +93,7 @@ def task_of(classes: Sequence[str], features: Sequence[Features], reader: Featur
     return Task(classes=tuple(classes), inputs=inputs, width=features[0][inputs[0]].rows.shape[1], **further)
 
 
-def classes_left(classes: Sequence[str], readable: Sequence[Example]) -> tuple[str, ...]:
+def classes_left(classes: Sequence[str], readable: Sequence[Recording]) -> tuple[str, ...]:
     left = classes_of(readable, " once the videos that cannot be read are left out")
     if lost := sorted({*classes} - {*left}):
         log.warning("No video of %s could be read, so the model lacks it.", ", ".join(lost))
@@ -114,8 +101,8 @@ def classes_left(classes: Sequence[str], readable: Sequence[Example]) -> tuple[s
 
 
 def read_features(
-    examples: Sequence[Example], reader: FeatureReader
-) -> tuple[dict[Example, Features], list[VideoError]]:
+    examples: Sequence[Recording], reader: FeatureReader
+) -> tuple[dict[Recording, Features], list[VideoError]]:
     read, failed = {}, []
     for example, features in zip(examples, reader.read(examples), strict=True):
         if isinstance(features, VideoError):
@@ -127,7 +114,7 @@ def read_features(
     return read, failed
 
 
-def check_widths(widths: dict[Example, int]) -> None:
+def check_widths(widths: dict[Recording, int]) -> None:
     if len(counts := Counter(widths.values())) > 1:
         usual = counts.most_common(1)[0][0]
         odd = next(example for example, width in widths.items() if width != usual)
@@ -137,14 +124,14 @@ def check_widths(widths: dict[Example, int]) -> None:
         )
 
 
-def classes_of(examples: Sequence[Example], when: str = "") -> tuple[str, ...]:
+def classes_of(examples: Sequence[Recording], when: str = "") -> tuple[str, ...]:
     classes = tuple(sorted({label for example in examples for label in example.labels}))
     if fault := class_count_fault(classes, when=when):
         raise ActsureError(f"{fault} See `actsure check`.")
     return classes
 
 
-def targets_of(examples: Sequence[Example], classes: Sequence[str]) -> np.ndarray:
+def targets_of(examples: Sequence[Recording], classes: Sequence[str]) -> np.ndarray:
     column = {label: index for index, label in enumerate(classes)}
     targets = np.zeros((len(examples), len(classes)), dtype=bool)
     for row, example in enumerate(examples):
@@ -152,7 +139,12 @@ def targets_of(examples: Sequence[Example], classes: Sequence[str]) -> np.ndarra
     return targets
 
 
-def groups_of(examples: Sequence[Example]) -> np.ndarray:
+def count_ungrouped(examples: Sequence[Recording]) -> int:
+    """In videos."""
+    return len({example.video for example in examples if not example.group})
+
+
+def groups_of(examples: Sequence[Recording]) -> np.ndarray:
     """A video with no group is a group of its own."""
     numbers: dict[object, int] = {}
     return np.array([numbers.setdefault(example.group or example.video, len(numbers)) for example in examples])

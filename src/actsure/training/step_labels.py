@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from actsure.datasets import Example
-from actsure.errors import ActsureError
+from actsure.core.errors import ActsureError
+from actsure.core.recording import Recording
 from actsure.features.series import Series
-from actsure.predictors.base import UNLABELLED
+from actsure.methods.base import UNLABELLED
 
 _SLACK_SECONDS = 0.9
 _NAMED_VIDEOS = 10
@@ -17,7 +17,7 @@ _REMEDY = "Check that their times are in seconds and, for .npy files, the settin
 log = logging.getLogger(__name__)
 
 
-def step_names(examples: Sequence[Example]) -> tuple[str, ...]:
+def step_names(examples: Sequence[Recording]) -> tuple[str, ...]:
     names = tuple(sorted({step.label for example in examples for step in example.steps if step.label}))
     if not names:
         raise ActsureError(
@@ -27,7 +27,7 @@ def step_names(examples: Sequence[Example]) -> tuple[str, ...]:
     return names
 
 
-def label_rows(read: Mapping[Example, Series], names: Sequence[str]) -> list[np.ndarray]:
+def label_rows(read: Mapping[Recording, Series], names: Sequence[str]) -> list[np.ndarray]:
     """The step at the middle of each row: 0 for background, or 1 + its place in `names`.
 
     Where steps overlap, the one that starts last counts.
@@ -47,7 +47,7 @@ def label_rows(read: Mapping[Example, Series], names: Sequence[str]) -> list[np.
     return labels
 
 
-def _name_misfits(ends: Mapping[Example, tuple[float, float]]) -> None:
+def _name_misfits(ends: Mapping[Recording, tuple[float, float]]) -> None:
     """`ends` holds where each video's steps end, and where its features do."""
     told = {
         example: f"{example.video} has steps until {steps:g} s and features until {rows:g} s"

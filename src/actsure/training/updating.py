@@ -3,38 +3,40 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from actsure.calibration.scores import RawScores
-from actsure.datasets import Example
-from actsure.errors import ActsureError
+from actsure.core.errors import ActsureError
+from actsure.core.recording import Recording
+from actsure.core.settings.call import Call
+from actsure.core.settings.groups import HoldoutSettings, Region
 from actsure.features.reader import Memo
+from actsure.methods.base import Samples
+from actsure.methods.clips.kernel import Kernel
+from actsure.methods.predictor import Predictor
 from actsure.model.model import Exemplars, Model
 from actsure.model.storing import load_model
-from actsure.predictors.auto import Auto
-from actsure.predictors.base import Samples
-from actsure.predictors.calibrated import CalibratedClassifier
-from actsure.predictors.methods import build_classifier
-from actsure.settings import HoldoutSettings, Settings, make_settings
 from actsure.training.clips import window_samples
 from actsure.training.exemplars import pick_exemplars
 from actsure.training.fitting import Fitted, Fitting, fit_thresholds, promised_rate, summarise
 from actsure.training.new_clips import further_classes, read_new_clips
-from actsure.training.samples import TrainingSet
-
-# What may differ from the first training, beside the settings that no model stores.
-_CHANGEABLE = ("reject_rate", "error_rate", "folds", "seed", "region")
+from actsure.training.provenance import checksums
+from actsure.training.samples import TrainingSet, count_ungrouped
 
 log = logging.getLogger(__name__)
 
 
-def load_to_update(folder: Path, given: Settings) -> Model:
-    """With the settings that the updated model will have."""
-    changed = {name: value for name, value in given.given().items() if name in _CHANGEABLE}
-    model = load_model(folder, make_settings(given.given() | dict.fromkeys(changed)))
+class _Changeable(HoldoutSettings, Region):
+    """What may differ from the first training."""
+
+
+def load_to_update(folder: Path, call: Call) -> Model:
+    """With the options that the updated model will have."""
+    changed = {name: value for name, value in call.values.items() if name in _Changeable.model_fields}
+    kept = {name: value for name, value in call.values.items() if name not in changed}
+    model = load_model(folder, replace(call, values=kept))
     if not model.reads_clips:
         raise ActsureError(
             f"The model in {folder} learnt from recordings, and --from updates only a model of clips. "
@@ -42,64 +44,75 @@ def load_to_update(folder: Path, given: Settings) -> Model:
         )
     if any(extractor.graphs for extractor in model.reader.extractors):
         log.warning("%s is an export, but the updated model needs torch until you run actsure export on it.", folder)
-    settings = model.settings.model_copy(update=changed | {"threshold_from": "held-out"})
-    return Model(settings, model.reader.extractors, model.predictors, model.training, model.exemplars)
+    chosen = Call(changed, call.config).get(_Changeable, dict(model.options))
+    options = model.options.model_copy(update=dict(chosen) | {"threshold_from": "held-out"})
+    settings = model.settings.model_copy(update={"region": options.region})
+    return Model(options, settings, model.reader.extractors, model.predictors, model.training, model.exemplars)
 
 
-def update(model: Model, examples: Sequence[Example], *, is_rate_firm: bool = False, memo: Memo | None = None) -> Model:
-    settings, extractors = model.settings, model.reader.extractors
-    if (further := further_classes(model, examples)) and not isinstance(model.predictors[0].classifier, Auto):
+def update(
+    model: Model, examples: Sequence[Recording], *, is_rate_firm: bool = False, memo: Memo | None = None
+) -> Model:
+    options, settings, extractors = model.options, model.settings, model.reader.extractors
+    if (further := further_classes(model, examples)) and not isinstance(model.predictors[0].method, Kernel):
         raise ActsureError(
             f"The model lacks {', '.join(further)}, and only the method auto can add a class without the old videos; "
-            f"this is {settings.method}. Train again on the old and the new clips together."
+            f"this is {options.method}. Train again on the old and the new clips together."
         )
-    build = partial(build_classifier, settings.method, settings=settings)
-    fitting = Fitting(settings.method, build, settings.only(HoldoutSettings), is_rate_firm)
-    clips = read_new_clips(Model(settings, extractors, model.predictors, None, model.exemplars, memo), examples)
+    clips = read_new_clips(
+        Model(options, settings, extractors, model.predictors, None, model.exemplars, memo), examples
+    )
     samples, everything = clips.samples, np.ones(len(clips.samples), dtype=bool)
     further = [*clips.task.classes[len(model.classes) :]]
     # The stand-ins for .npy files are `linear`, which cannot learn a class alone.
-    old = [each for each in model.predictors if isinstance(each.classifier, Auto) or not further]
+    old = [each for each in model.predictors if isinstance(each.method, Kernel) or not further]
     if len(old) < len(model.predictors):
         log.info("The part of the model that reads .npy files cannot learn a class, so the new one needs video.")
-    windows = window_samples(clips, settings.seed) if any(each.scope == "windows" for each in old) else None
+    windows = window_samples(clips, options.seed) if any(each.scope == "windows" for each in old) else None
     updated = []
     for predictor in old:
-        own, scored = windows if windows and predictor.scope == "windows" else (samples, everything)
-        own_fitting = replace(fitting, scope=predictor.scope, is_rate_firm=is_rate_firm and predictor is old[0])
+        own, scored = (
+            (windows.samples, windows.scored) if windows and predictor.scope == "windows" else (samples, everything)
+        )
+        own_fitting = Fitting(options, predictor.scope, is_auxiliary=not (is_rate_firm and predictor is old[0]))
         if further:
             updated.append(_with_classes(predictor, clips.task.classes, own, scored, own_fitting))
         else:
             rows = np.flatnonzero(scored)
             updated.append(
-                _refitted(predictor, predictor.classifier.score(own.take(rows).features), own, rows, own_fitting)
+                _refitted(predictor, predictor.method.score(own.take(rows).features), own, rows, own_fitting)
             )
     videos = len({example.video for example in clips.examples})
-    summary = summarise(updated[0], samples.targets, samples.groups, videos, clips.failed)
-    summary = replace(summary, update=_account(model, clips, updated[0]))
+    summary = summarise(updated[0], samples, videos, clips.failed)
+    summary = replace(summary, ungrouped=count_ungrouped(clips.examples))
+    assert model.training
+    learnt = model.training.checksums | checksums([each.video for each in clips.examples])  # thresholds too are learnt
+    summary = replace(
+        summary, update=_account(model, clips, updated[0]), checksums=learnt, arenas=model.training.arenas
+    )
     exemplars = _joined(model.exemplars, clips) if further else model.exemplars
-    return Model(settings, extractors, [each.predictors[0] for each in updated], summary, exemplars, memo)
+    return Model(options, settings, extractors, [each.predictors[0] for each in updated], summary, exemplars, memo)
 
 
-def _refitted(
-    predictor: CalibratedClassifier, scores: RawScores, samples: Samples, rows: np.ndarray, fitting: Fitting
-) -> Fitted:
+def _refitted(predictor: Predictor, scores: RawScores, samples: Samples, rows: np.ndarray, fitting: Fitting) -> Fitted:
     """From the `scores` of `rows`. The novelty's scales stay, since a few clips would give worse ones."""
-    held, rate = samples.take(rows), promised_rate(len(rows), fitting)
-    calibration = fit_thresholds(predictor.classifier, scores, held, rate, fitting, predictor.calibration.scales)
+    rate = promised_rate(len(rows), fitting)
+    calibration = fit_thresholds(predictor.method, scores, samples, rows, rate, fitting, predictor.calibration.scales)
     predictor = replace(predictor, calibration=calibration)
-    return Fitted((predictor,), 0, rate, rows, predictor.calibrated(held.features, scores), fitting.holdout.error_rate)
+    return Fitted(
+        (predictor,), 0, rate, rows, predictor.calibrated(scores, samples.faults[rows]), fitting.holdout.error_rate
+    )
 
 
 def _with_classes(
-    predictor: CalibratedClassifier, classes: tuple[str, ...], samples: Samples, scored: np.ndarray, fitting: Fitting
+    predictor: Predictor, classes: tuple[str, ...], samples: Samples, scored: np.ndarray, fitting: Fitting
 ) -> Fitted:
     """Held-out clips set the thresholds only if they are of every class. Else that of unknown stays, unpromised."""
-    old = predictor.classifier
-    assert isinstance(old, Auto)
+    old = predictor.method
+    assert isinstance(old, Kernel)
     task = old.task.model_copy(update={"classes": classes})
     calibration = predictor.calibration.model_copy(update={"sure_threshold": None, "class_shares": None})
-    predictor = replace(predictor, classifier=old.with_classes(task, samples), calibration=calibration)
+    predictor = replace(predictor, method=old.with_classes(task, samples), calibration=calibration)
     splits = samples.splits(fitting.holdout.folds, fitting.holdout.seed)
     if not (splits := [(kept, held[scored[held]]) for kept, held in splits if scored[held].any()]):
         return Fitted((predictor,))
@@ -109,15 +122,12 @@ def _with_classes(
     )
     if samples.targets[rows].any(axis=0).all():
         return replace(_refitted(predictor, scores, samples, rows, fitting), folds=len(splits))
-    return Fitted((predictor,), len(splits), None, rows, predictor.calibrated(samples.take(rows).features, scores))
+    return Fitted((predictor,), len(splits), None, rows, predictor.calibrated(scores, samples.faults[rows]))
 
 
 def _joined(exemplars: Exemplars | None, clips: TrainingSet) -> Exemplars:
     assert exemplars
-    sequences = clips.task.main(clips.samples.features)
-    new = pick_exemplars(
-        clips.samples.targets, clips.task.classes, lambda i: (clips.examples[i], None, sequences[i].mean())
-    )
+    new = pick_exemplars(clips)
     return Exemplars(exemplars.clips + new.clips, np.concatenate([exemplars.vectors, new.vectors]))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from actsure.datasets import Interval
+from actsure.core.recording import Interval
 
 _BLOCKS = 10
 _GAP_WINDOWS = 2  # window lengths left out between two blocks

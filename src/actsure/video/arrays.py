@@ -6,7 +6,7 @@ from numbers import Real
 import av
 import numpy as np
 
-from actsure.errors import ActsureError
+from actsure.core.errors import ActsureError
 from actsure.video.picture import Converter, Geometry
 from actsure.video.reader import MAX_ASPECT, ROUNDING_SECONDS
 

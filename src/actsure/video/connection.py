@@ -1,5 +1,6 @@
 """Decoding what cannot be sought in: a pipe, which waits for its reader, and a live source, which does not."""
 
+import errno
 import logging
 import time
 from collections.abc import Generator, Iterator
@@ -8,18 +9,20 @@ from dataclasses import dataclass
 
 import av
 
-from actsure.errors import ActsureError, VideoError
+from actsure.core.errors import ActsureError, VideoError
+from actsure.video.address import Address
 from actsure.video.frame_index import MIN_CLOCK_RATE
 from actsure.video.frame_rate import GUESSED_RATE, warn_of_guessed_rate
 from actsure.video.picture import Geometry
 from actsure.video.reader import check_shape
-from actsure.video.receiver import Address, Receiver
+from actsure.video.receiver import UNTIMED, Receiver
 
 FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 0.5, 4.0  # between attempts to connect
 _FIRST_ATTEMPTS = 4  # an address that has never given a frame is probably wrong
 _LATE_SECONDS = 0.8  # a frame that waited longer is decoded, but not looked at
 _JUMP_SECONDS = 10.0  # a live source's clock that leaps further ahead of ours was reset
-_UNTIMED = {"mpjpeg", "mjpeg", "h264", "hevc"}  # formats that hold no times
+
+_Loss = av.FFmpegError | VideoError
 
 log = logging.getLogger(__name__)
 
@@ -39,44 +42,71 @@ def piped_frames(address: Address, frame_rate: float | None) -> Generator[Frame,
             yield from _decoded(receiver, clock, frame_rate)
     except av.FFmpegError as error:
         if clock.has_started:
-            raise _broke_off(address, clock, error) from None
+            raise _broke_off(address, clock.seconds, error) from None
     if not clock.has_started:
         cause = "no video can be read from it. Pipe a format that streams, such as MPEG-TS or Matroska; not plain MP4"
         raise VideoError(address.name, cause)
 
 
 def live_frames(address: Address) -> Generator[Frame | None, None, None]:
-    """For ever, with None for each lost connection. Time counts from the first frame, and goes on through a gap."""
-    clock, failures = _Clock(), 0
+    """Until a file ends, with None for each lost connection. Time counts from the first frame, also through a gap."""
+    clock, failures, said = _Clock(), 0, None
+    beginning, lost, lost_seconds = None, None, 0.0  # of the last connection that gave frames
     while True:
-        cause = "the stream ended"
+        error: _Loss | None = None
+        has_shown = False
         try:
-            with closing(receiver := Receiver(address, is_live=True)):
+            with closing(receiver := Receiver(address, is_live=True, is_first=not clock.has_started)):
                 for frame in _decoded(receiver, clock, None):
-                    failures = 0
+                    if not has_shown and beginning and receiver.beginning == beginning:
+                        return _end_of_recording(address, lost_seconds, lost)
+                    has_shown, beginning = True, receiver.beginning
                     yield frame
-            if clock.has_started and not receiver.is_live:
+        except (av.FFmpegError, VideoError) as raised:
+            error = raised
+        if has_shown:
+            if not receiver.is_live:
+                if error:
+                    raise _broke_off(address, clock.seconds, error)
                 return
-        except av.FFmpegError as error:
-            if clock.has_started and not receiver.is_live:
-                raise _broke_off(address, clock, error) from None
-            cause = "it sends nothing" if isinstance(error, av.ExitError) else error.strerror or "it cannot be read"
-            if isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError):
-                cause = "the user or the password was refused; write signs in them such as @ and # as %40 and %23"
-                failures += _FIRST_ATTEMPTS * (not clock.has_started)  # a camera may lock out who tries again
-        except VideoError as error:
-            cause = error.cause
-        if not clock.has_started and failures + 1 >= _FIRST_ATTEMPTS:
-            raise ActsureError(f"{address.name} cannot be watched: {cause}. Check the address, and that it is on.")
-        if clock.has_started and not failures:
-            log.warning("%s: lost at %.0f s (%s). Connecting again.", address.name, clock.seconds, cause)
+            failures, said, lost, lost_seconds = 0, None, error, clock.seconds
+            log.warning("%s: lost at %.0f s (%s). Connecting again.", address.name, clock.seconds, _cause(error))
             yield None
+        elif not clock.has_started:
+            if fault := address.lasting_fault(error):  # at once, since a camera may lock out who tries again
+                raise ActsureError(f"{address.name} cannot be watched: {fault}.")
+            if failures + 1 >= _FIRST_ATTEMPTS:
+                raise ActsureError(f"{address.name} cannot be watched: {_cause(error)}. {_remedy(address, error)}")
+        elif not said and (said := address.lasting_fault(error)):
+            log.warning("%s: still lost, since %s.", address.name, said)
         time.sleep(min(FIRST_WAIT_SECONDS * 2 ** min(failures, 16), LONGEST_WAIT_SECONDS))
         failures += 1
 
 
-def _broke_off(address: Address, clock: "_Clock", error: av.FFmpegError) -> ActsureError:
-    return ActsureError(f"{address.name} broke off at {clock.seconds:.0f} s: {error.strerror}.")
+def _end_of_recording(address: Address, seconds: float, error: _Loss | None) -> None:
+    if error:
+        raise _broke_off(address, seconds, error)
+    log.warning("%s: it begins again with the same picture, so it is a recording, and has ended.", address.name)
+
+
+def _cause(error: _Loss | None) -> str:
+    if error is None:
+        return "the stream ended"
+    if isinstance(error, VideoError):
+        return error.cause
+    return "it sends nothing" if isinstance(error, av.ExitError) else error.strerror or "it cannot be read"
+
+
+def _remedy(address: Address, error: Exception | None) -> str:
+    if address.driver:
+        return "Check that it is connected and not in use, and that this program may use a camera."
+    # FFmpeg says no more than this of a certificate that it refuses.
+    is_vague = getattr(error, "errno", None) == errno.EIO
+    return "Check the address, and that it is on" + ", and the certificate of any that it redirects to" * is_vague + "."
+
+
+def _broke_off(address: Address, seconds: float, error: _Loss) -> ActsureError:
+    return ActsureError(f"{address.name} broke off at {seconds:.0f} s: {_cause(error)}.")
 
 
 class _Clock:
@@ -110,7 +140,7 @@ def _decoded(receiver: Receiver, clock: _Clock, frame_rate: float | None) -> Ite
     geometry, step = None, 0.0
     clock.anew()
     for packet, arrived in receiver.packets():
-        decoder, has_times, pictures = receiver.decoder, receiver.format not in _UNTIMED, []
+        decoder, has_times, pictures = receiver.decoder, receiver.format not in UNTIMED, []
         with suppress(av.FFmpegError):
             pictures = decoder.decode(packet)
         for picture in pictures:

@@ -12,7 +12,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 from av.video.stream import VideoStream
 
-from actsure.errors import VideoError
+from actsure.core.errors import VideoError
 from actsure.video import norpix
 
 MAX_SIDE = 8192
@@ -39,7 +39,9 @@ _CAUSES = {
     rb"(\xef\xbb\xbf)?(#EXTM3U|ffconcat|\[playlist\]|<.*<MPD)": (
         "a playlist, not a video: reading it would open another file; give the video itself"
     ),
-    rb"\x89PNG|\xff\xd8\xff|RIFF....WEBP|II\*\0|MM\0\*|BM....\0\0": "a still image, not a video",
+    rb"\x89HDF|(\xef\xbb\xbf)?\W?scorer\W": "poses or other data, with no pictures; give the video itself",
+    rb"\x89PNG|\xff\xd8\xff|RIFF....WEBP|BM....\0\0": "a still image, not a video",
+    rb"II[*+]\0|MM\0[*+]": "a TIFF stack or a still image, not a video: save a stack as AVI with Fiji",
     rb"....(ftyp|mdat)": ("incomplete file: its index (the moov box) is missing or damaged; copy or download it again"),
     rb"\x1a\x45\xdf\xa3|RIFF....AVI ": "incomplete file: its header is damaged; copy or download it again",
 }

@@ -10,7 +10,7 @@ import av
 import numpy as np
 from av.video.codeccontext import VideoCodecContext
 
-from actsure.errors import VideoError
+from actsure.core.errors import VideoError
 from actsure.video.container import open_video, read_packets
 from actsure.video.frame_index import FrameIndex
 

@@ -8,7 +8,7 @@ import numpy as np
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from actsure.errors import VideoError
+from actsure.core.errors import VideoError
 from actsure.video.container import read_packets
 from actsure.video.frame_rate import GUESSED_RATE
 from actsure.video.truncation import early_end, stops_inside_a_packet

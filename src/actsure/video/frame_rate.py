@@ -5,9 +5,13 @@ import math
 from numbers import Real
 from os import PathLike
 
-from actsure.errors import ActsureError
+from actsure.core.errors import ActsureError
 
 GUESSED_RATE = 25  # as in players
+RATE_IS_GUESSED = (
+    f"It does not state its frame rate, so its times rest on a guess of {GUESSED_RATE} frames a second. "
+    "Give the camera's rate as the setting frame_rate, such as --set frame_rate=30."
+)
 
 
 def check_frame_rate(path: str | PathLike[str], frame_rate: object) -> None:
@@ -16,9 +20,4 @@ def check_frame_rate(path: str | PathLike[str], frame_rate: object) -> None:
 
 
 def warn_of_guessed_rate(path: str | PathLike[str]) -> None:
-    logging.getLogger(__name__).warning(
-        "%s does not state its frame rate, so its times rest on a guess of %d frames a second. "
-        "Give the camera's rate as the setting frame_rate, such as --set frame_rate=30.",
-        path,
-        GUESSED_RATE,
-    )
+    logging.getLogger(__name__).warning("%s %s", path, RATE_IS_GUESSED.removeprefix("It "))

@@ -14,7 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from actsure.errors import VideoError
+from actsure.core.errors import VideoError
+from actsure.video.playable import Playback
 
 HANG_SECONDS = 60
 _TICKS = 20
@@ -47,6 +48,10 @@ class IsolatedVideo:
     ) -> Generator[np.ndarray, None, None]:
         times = np.fromiter(seconds, float)
         return self._ask(len(times), "frames", times, short_side)
+
+    def playback(self) -> Playback:
+        [playback] = self._ask(1, "playback")
+        return playback
 
     def _ask(self, replies: int, *request: object) -> Generator[Any, None, None]:
         assert self._process.stdin and self._process.stdout and not self._owed
@@ -87,13 +92,6 @@ def open_isolated(path: str | PathLike[str], frame_rate: float | None = None) ->
         [facts] = video._ask(1, "open", str(path), frame_rate)
         video.width, video.height, video.duration_seconds, video.frame_rate, video.rate_is_guessed = facts
         yield video
-
-
-def read_encoding(path: str | PathLike[str]) -> tuple[str, str]:
-    """FFmpeg's names for the container and the codec, from the header alone."""
-    with _watched(path) as video:
-        [names] = video._ask(1, "encoding", str(path))
-        return names
 
 
 @contextmanager

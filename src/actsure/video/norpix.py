@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from actsure.errors import VideoError
+from actsure.core.errors import VideoError
 
 MAGIC = b"\xed\xfe\0\0"
 

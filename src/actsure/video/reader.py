@@ -10,12 +10,13 @@ from pathlib import Path
 import av
 import numpy as np
 
-from actsure.errors import ActsureError, VideoError
+from actsure.core.errors import ActsureError, VideoError
 from actsure.video.container import check_size, open_video
 from actsure.video.decoding import Wanted, decode_all, decode_plainly, decode_with_skips
 from actsure.video.frame_index import scan
 from actsure.video.frame_rate import check_frame_rate, warn_of_guessed_rate
 from actsure.video.picture import Converter, Geometry
+from actsure.video.playable import Playback, playback_of
 
 MAX_ASPECT = 32  # bounds the long side of a frame that is scaled by its short one
 ROUNDING_SECONDS = 0.00051  # times, asked or stored, are often rounded to 1 ms
@@ -93,6 +94,9 @@ class Video:
         """As decoded, with its time."""
         with closing(decode_all(self.path, self._index, self._note_damage)) as frames:
             yield from ((float(self._index.seconds[number]) - self._start_seconds, frame) for number, frame in frames)
+
+    def playback(self) -> Playback:
+        return playback_of(self.path, self._index, self._start_seconds, self.geometry)
 
     def _frame_numbers(self, seconds: Iterable[float]) -> Iterator[int]:
         before = 0.0

@@ -12,21 +12,18 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
+import av
 import numpy as np
 
-from actsure.errors import ActsureError, VideoError
+from actsure.core.errors import ActsureError, VideoError
+from actsure.video.address import PROTOCOLS, Address
 from actsure.video.arrays import ArrayVideo
+from actsure.video.certificates import check_ca_file
 from actsure.video.connection import Frame, live_frames, piped_frames
 from actsure.video.frame_rate import warn_of_guessed_rate
 from actsure.video.picture import Geometry
 from actsure.video.reader import Video
-from actsure.video.receiver import Address
 
-# What FFmpeg may open for each kind of address.
-_PROTOCOLS = {
-    **dict.fromkeys(("rtsp", "rtsps"), "rtsp,rtsps,rtp,srtp,tcp,udp,tls"),
-    **dict.fromkeys(("http", "https"), "http,https,tcp,tls,httpproxy"),
-}
 _CAMERAS = {"linux": ("v4l2", "/dev/video{}"), "darwin": ("avfoundation", "{}:none")}
 
 log = logging.getLogger(__name__)
@@ -39,8 +36,12 @@ class Stream:
     has_gaps: bool = True  # whether a jump in time is one; a file's frame stays on screen
 
 
-def open_stream(source: Any, frame_rate: float | None = None) -> Stream:
+def open_stream(source: Any, frame_rate: float | None = None, ca_file: Path | None = None) -> Stream:
     """Nothing is read yet. `frame_rate` is for a file or a pipe that states none."""
+    if isinstance(source, str) and (scheme := re.match(r"\s*(\w+)://", source)):
+        return _remote(scheme[1].lower(), source[scheme.end(1) :].strip(), ca_file)
+    if ca_file:
+        raise ActsureError("A CA file is for an address that begins with https or rtsps. Leave it out.")
     if isinstance(source, int | str | PathLike):
         return _named(str(source) if isinstance(source, int) else fspath(source), frame_rate)
     if (
@@ -83,12 +84,18 @@ def frames_of(pairs: Iterable[Any]) -> Stream:
     return Stream("<frames>", frames)
 
 
+def _remote(scheme: str, rest: str, ca_file: Path | None) -> Stream:
+    name = without_secrets(scheme + rest)
+    if scheme not in PROTOCOLS:
+        raise ActsureError(f"{name} cannot be watched. Give an address that begins with {', '.join(PROTOCOLS)}.")
+    if ca_file and not scheme.endswith("s"):
+        raise ActsureError(f"{name} is not encrypted, so no CA file protects its password. Begin it with {scheme}s.")
+    if ca_file:
+        check_ca_file(ca_file := ca_file.expanduser().absolute())
+    return _live(Address(name, scheme + rest, PROTOCOLS[scheme], ca_file=ca_file))
+
+
 def _named(source: str, frame_rate: float | None) -> Stream:
-    if scheme := re.match(r"\s*(\w+)://", source):
-        name, kind = without_secrets(source.strip()), scheme[1].lower()
-        if kind not in _PROTOCOLS:
-            raise ActsureError(f"{name} cannot be watched. Give an address that begins with {', '.join(_PROTOCOLS)}.")
-        return _live(Address(name, kind + source[scheme.end(1) :].strip(), _PROTOCOLS[kind]))
     if source == "-":
         return Stream("<stdin>", lambda: piped_frames(Address("<stdin>", "pipe:0", "pipe"), frame_rate))
     if (path := Path(source)).is_file() or path.is_dir():
@@ -96,6 +103,8 @@ def _named(source: str, frame_rate: float | None) -> Stream:
     if path.is_fifo():
         return Stream(source, lambda: piped_frames(Address(source, f"file:{source}", "file"), frame_rate))
     if source.startswith("video="):
+        if sys.platform != "win32":
+            raise ActsureError("Only on Windows is a camera given by its name. Give its number, such as 0.")
         return _live(Address(source, source, "none", "dshow"))
     if (number := re.fullmatch(r"(?:/dev/video)?(\d+)", source)) or path.is_char_device():
         if sys.platform not in _CAMERAS:
@@ -107,6 +116,8 @@ def _named(source: str, frame_rate: float | None) -> Stream:
 
 
 def _live(address: Address) -> Stream:
+    if address.driver and address.driver not in ",".join(av.formats_available).split(","):  # some have two names
+        raise ActsureError(f"This PyAV's FFmpeg has no {address.driver} for cameras. Install PyAV with pip.")
     return Stream(address.name, lambda: live_frames(address))
 
 

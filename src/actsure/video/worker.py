@@ -6,10 +6,9 @@ import signal
 import sys
 import time
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, BinaryIO
 
-from actsure.errors import ActsureError
+from actsure.core.errors import ActsureError
 from actsure.video import container
 from actsure.video.reader import Video
 
@@ -34,9 +33,9 @@ class _Server:
         video = self._video = Video(path, frame_rate)
         yield video.width, video.height, video.duration_seconds, video.frame_rate, video.rate_is_guessed
 
-    def encoding(self, path: str) -> Iterator[tuple[str, str]]:
-        with container.open_video(Path(path)) as (opened, stream):
-            yield opened.format.name, stream.codec_context.codec.canonical_name
+    def playback(self) -> Iterator[object]:
+        assert self._video
+        yield self._video.playback()
 
     def recall_damage(self, damaged_frames: list[int]) -> Iterator[None]:
         assert self._video

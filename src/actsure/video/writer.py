@@ -1,6 +1,6 @@
 """Writing H.264 in MP4, in the form that browsers and players open."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from fractions import Fraction
 from itertools import count
@@ -11,7 +11,10 @@ import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 _BT709 = 1  # FFmpeg's number for its matrix, its primaries and its transfer
-_OPTIONS = {"preset": "veryfast", "crf": "20", "threads": "1"}
+# With AVX-512, x264 otherwise writes other pixels from run to run, and a model that learns from the clips differs too.
+REPEATABLE = {"x264-params": "cpu-independent=1", "threads": "1"}
+_OPTIONS = {"preset": "veryfast", "crf": "20"} | REPEATABLE
+_TICKS_PER_SECOND = 90_000
 
 
 def constant_rate(frames_per_second: float) -> Fraction:
@@ -20,13 +23,29 @@ def constant_rate(frames_per_second: float) -> Fraction:
 
 
 @contextmanager
-def open_writer(path: Path, rate: Fraction) -> Iterator[Callable[[np.ndarray], None]]:
-    """Gives a function that adds a uint8 (H, W, 3) RGB frame. An odd side gains a copy of its last pixels."""
+def open_writer(
+    path: Path, rate: Fraction, edge_seconds: np.ndarray | None = None, options: Mapping[str, str] | None = None
+) -> Iterator[Callable[[np.ndarray], None]]:
+    """Gives a function that adds a uint8 (H, W, 3) RGB frame. An odd side gains a copy of its last pixels.
+
+    With `edge_seconds`, frame n lasts from the n-th of them to the next, and `rate` is only the mean.
+    """
     with av.open(f"file:{path}", "w", "mp4", container_options={"movflags": "+faststart"}) as container:
-        stream = container.add_stream("libx264", rate, options=dict(_OPTIONS))
+        stream = container.add_stream("libx264", rate, options=_OPTIONS | dict(options or {}))
         encoder, scaler, numbers = stream.codec_context, VideoReformatter(), count()
+        edges = None
+        if edge_seconds is not None:
+            stream.time_base = encoder.time_base = Fraction(1, _TICKS_PER_SECOND)
+            order = np.arange(len(edge_seconds))  # each frame gets at least a tick
+            edges = np.maximum.accumulate(np.rint(edge_seconds * _TICKS_PER_SECOND).astype(int) - order) + order
         encoder.pix_fmt, encoder.color_range = "yuv420p", ColorRange.MPEG
         encoder.colorspace = encoder.color_primaries = encoder.color_trc = _BT709
+
+        def encode(frame: av.VideoFrame | None) -> None:
+            for packet in stream.encode(frame):
+                if edges is not None and packet.pts is not None:
+                    packet.duration = int(edges[edges.searchsorted(packet.pts) + 1]) - packet.pts
+                container.mux(packet)
 
         def write(pixels: np.ndarray) -> None:
             height, width, _ = pixels.shape
@@ -39,10 +58,10 @@ def open_writer(path: Path, rate: Fraction) -> Iterator[Callable[[np.ndarray], N
                 dst_color_range=ColorRange.MPEG,
                 threads=1,
             )
-            frame.pts = next(numbers)
+            frame.pts = next(numbers) if edges is None else int(edges[next(numbers)])
             if frame.pts == 0:
                 encoder.width, encoder.height = frame.width, frame.height
-            container.mux(stream.encode(frame))
+            encode(frame)
 
         yield write
-        container.mux(stream.encode())
+        encode(None)

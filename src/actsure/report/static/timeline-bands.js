@@ -5,7 +5,7 @@
  * @typedef {{start: number, end: number, kind: Kind, text?: string, data?: any}} Band
  *   `text` is said after its times, in place of the words for its kind.
  * @typedef {{points: number[][], threshold: number | null}} Curve [seconds, height], with heights from 0 to 1
- * @typedef {{key: any, name: string, hue: number, bands: Band[], locked?: boolean, height?: number, curve?: Curve}} Row
+ * @typedef {{key: any, name: string, colour: string, bands: Band[], locked?: boolean, height?: number, curve?: Curve}} Row
  *   No band can be created in a `locked` row.
  * @typedef {{kind: Kind, bands: Band[]}} Lane
  */
@@ -46,6 +46,12 @@ export function bandIn(bands, start, end) {
   return bands
     .filter((band) => overlap(band) > 0)
     .sort((a, b) => overlap(b) - overlap(a) || a.end - a.start - (b.end - b.start))[0];
+}
+
+/** The nearest band that is too thin to aim at, if one is within reach. @param {Band[]} bands @param {number} time @param {number} reach in seconds */
+export function thinBandNear(bands, time, reach) {
+  const near = bands.filter(({ start, end }) => end - start < reach && start - reach <= time && time <= end + reach);
+  return nearestBand(near, time);
 }
 
 /** The end that a drag from `time` takes hold of. A band's middle third, and one too narrow to aim at, give none.

@@ -15,6 +15,7 @@ sheet.replaceSync(`
 .timeline-marks { position: absolute; inset: 0 0 0 var(--names); overflow: hidden; pointer-events: none; }
 .timeline-marks div { position: absolute; }
 .timeline-now { top: 0; bottom: 0; border-left: 1px solid var(--ink); }
+.timeline-outline { top: 0; bottom: 0; min-width: 4px; border: 2px solid var(--ink); background: color-mix(in srgb, var(--ink) 12%, transparent); }
 .timeline-draft { border: 2px dashed var(--ink); }
 .timeline-whole { grid-column: 2; position: relative; height: 12px; background: var(--wash); cursor: pointer; touch-action: none; }
 .timeline-whole div { position: absolute; height: 100%; min-width: 4px; border-radius: 6px; background: var(--faint); opacity: 0.6; pointer-events: none; }
@@ -68,6 +69,7 @@ export function buildFrame(root, zoom) {
     whole,
     thumb: append(whole, "div"),
     now: append(marks, "div", { className: "timeline-now" }),
+    outline: append(marks, "div", { className: "timeline-outline", hidden: true }),
     draft: append(marks, "div", { className: "timeline-draft", hidden: true }),
     chosen: append(root, "p", { className: "timeline-chosen", ariaLive: "polite" }),
   };

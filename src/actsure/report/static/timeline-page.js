@@ -1,13 +1,14 @@
-/** The written timeline page: for each recording, its video, its bands and a list of them. */
+/** The written timeline page: for each recording, its video and skeletons, its bands and a list of them. */
 
+import { Clock, showSkeletons } from "./skeletons.js";
 import { Timeline } from "./timeline.js";
 import { append } from "./timeline-frame.js";
-import { clock } from "./times.js";
+import { clock, ROUNDING_SECONDS } from "./times.js";
 
 /** @import { Band, Curve, Kind, Row } from "./timeline-bands.js" */
 /**
  * @typedef {[number, number, number | null][]} Spans start, end and confidence
- * @typedef {{label: string | null, untrained: boolean, hue: number, found: Spans, truth: Spans}} Action
+ * @typedef {{label: string | null, untrained: boolean, colour: string, found: Spans, truth: Spans}} Action
  */
 
 const LISTED_AT_ONCE = 25;
@@ -16,7 +17,7 @@ const LISTED_AT_ONCE = 25;
 const part = (parent, selector) => parent.querySelector(selector);
 
 /** @param {Action} action @returns {Row} */
-function rowOf({ label, untrained, hue, found, truth }) {
+function rowOf({ label, untrained, colour, found, truth }) {
   /** @type {(spans: Spans, kind: Kind, unrated: string) => Band[]} */
   const bands = (spans, kind, unrated) =>
     spans.map(([start, end, confidence]) => {
@@ -25,7 +26,7 @@ function rowOf({ label, untrained, hue, found, truth }) {
   return {
     key: label,
     name: `${label ?? "(unknown)"}${untrained ? " (untrained)" : ""}`,
-    hue,
+    colour,
     bands: [
       ...bands(found, label === null ? "unknown" : "decision", "the second person's"),
       ...bands(truth, "truth", "annotated"),
@@ -73,34 +74,48 @@ function listSegments(list, rows, timeline) {
   show();
 }
 
+/** @param {number[][]} spans @returns {Row} */
+function unseenRow(spans) {
+  /** @type {Band[]} */
+  const bands = spans.map(([start, end]) => ({ start, end, kind: "stretch", text: "no pose was tracked" }));
+  return { key: spans, name: "(not seen)", colour: "grey", bands };
+}
+
+/** @type {import("./skeletons.js").Skeletons[]} */
+const parsedSkeletons = [];
+
 /** @param {Element} section */
 function showRecording(section) {
-  /** @type {{seconds: number, rows: Action[], curve: Curve | null}} */
-  const { seconds, rows: actions, curve } = JSON.parse(part(section, "script").textContent);
+  /** @type {{seconds: number, rows: Action[], curve: Curve | null, unseen: number[][], skeletons: number | null}} */
+  const { seconds, rows: actions, curve, unseen, skeletons } = JSON.parse(part(section, "script").textContent);
   const video = section.querySelector("video");
+  const controls = section.querySelector(".clock");
+  const player = video ?? (controls && new Clock(seconds, part(controls, "button"), part(controls, "input")));
   const seek = (/** @type {number} */ time) => {
     timeline.setTime(time);
-    if (video && !video.error) video.currentTime = time;
+    if (player && !video?.error) player.currentTime = time + ROUNDING_SECONDS;
   };
   const timeline = new Timeline(part(section, ".bands"), {
     onSeek: seek,
     onPick(band, _row, time) {
       // A band that begins out of view plays from the click, so that the view stays.
       seek(timeline.view.holds(band.start) ? band.start : time);
-      video?.play().catch(() => {}); // the page's message tells why
+      player?.play().catch(() => {}); // the page's message tells why
     },
   });
-  const rows = actions.map(rowOf);
+  const rows = [...actions.map(rowOf), ...(unseen.length ? [unseenRow(unseen)] : [])];
   const name = curve?.threshold === null ? "novelty" : "novelty (dashes: threshold)";
-  timeline.setRows(seconds, curve ? [...rows, { key: curve, name, hue: 50, bands: [], curve }] : rows);
+  timeline.setRows(seconds, curve ? [...rows, { key: curve, name, colour: "#c86a32", bands: [], curve }] : rows);
   // No other part of this page wants the keys.
   section.addEventListener("pointerup", ({ target }) => {
     if (target === timeline.frame.root) timeline.frame.body.focus({ preventScroll: true });
   });
-  if (rows.length) listSegments(part(section, ".segments"), rows, timeline);
-  if (!video) return;
-  tellIfUnplayable(video, part(section, ".unplayable"));
-  video.ontimeupdate = () => timeline.setTime(video.currentTime);
+  if (actions.length) listSegments(part(section, ".segments"), rows, timeline);
+  if (video) tellIfUnplayable(video, part(section, ".unplayable"));
+  player?.addEventListener("timeupdate", () => timeline.setTime(player.currentTime));
+  if (!player || skeletons === null) return;
+  parsedSkeletons[skeletons] ??= JSON.parse(part(document.body, `#skeletons-${skeletons}`).textContent);
+  showSkeletons(part(section, ".picture canvas"), parsedSkeletons[skeletons], player);
 }
 
 // A page of hundreds of recordings draws only those that are near.

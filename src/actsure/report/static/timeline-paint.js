@@ -1,12 +1,17 @@
 /** Draws one row of a timeline. Kinds differ by pattern and by lane, so that none is told by colour alone. */
 
 import { coverage } from "./timeline-bands.js";
+import { clamp } from "./timeline-view.js";
 
 /** @import { Band, Curve, Kind, Lane, Row } from "./timeline-bands.js" */
 /** @import { View } from "./timeline-view.js" */
 
 /** A narrower band gets no outline, which would make it look longer than it is. */
 const OUTLINED_PIXELS = 6;
+/** A narrower band gets a solid mark of this width, so that it can be seen. */
+const MARK_PIXELS = 3;
+/** Marks nearer than the first are a crowd, if it reaches further than the second. */
+const [CROWD_GAP_PIXELS, CROWD_PIXELS] = [8, 32];
 
 /** @param {HTMLCanvasElement} canvas @param {Row} row @param {Lane[]} lanes @param {View} view
  * @param {{width: number, height: number, ink: string, chosen?: Band}} look sizes in CSS pixels */
@@ -14,7 +19,7 @@ export function paintRow(canvas, row, lanes, view, { width, height, ink, chosen 
   canvas.width = Math.round(width * devicePixelRatio);
   canvas.height = Math.round(height * devicePixelRatio);
   const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-  const colour = `oklch(62% 0.14 ${row.hue})`;
+  const { colour } = row;
   const laneHeight = Math.floor(canvas.height / lanes.length);
   lanes.forEach((lane, index) => {
     const top = index * laneHeight;
@@ -43,7 +48,8 @@ function paintLane(pen, { kind, bands }, view, top, height, colour) {
     if (shares[left]) pen.fillRect(left, top, right - left, height);
   }
   pen.globalAlpha = 1;
-  pen.strokeStyle = colour;
+  pen.strokeStyle = pen.fillStyle = colour;
+  paintMarks(pen, spans, top, height);
   pen.lineWidth = kind === "truth" ? 2 * line : line;
   const inset = pen.lineWidth / 2;
   spans.forEach((span, index) => {
@@ -55,6 +61,21 @@ function paintLane(pen, { kind, bands }, view, top, height, colour) {
       pen.clearRect(left, top, line, height); // parts two that touch
     }
   });
+}
+
+/** Full marks would make a crowd look like one long band. So its marks are short, above its shading by share.
+ * @param {CanvasRenderingContext2D} pen @param {number[][]} spans @param {number} top @param {number} height */
+function paintMarks(pen, spans, top, height) {
+  const line = Math.round(devicePixelRatio);
+  const [width, short] = [MARK_PIXELS * line, Math.ceil(height / 5)];
+  const lefts = spans
+    .filter(([left, right]) => right - left < width)
+    .map(([left, right]) => clamp(Math.round((left + right - width) / 2), 0, pen.canvas.width - width));
+  for (let first = 0, stop = 1; first < lefts.length; first = stop++) {
+    while (stop < lefts.length && lefts[stop] - lefts[stop - 1] < CROWD_GAP_PIXELS * line) stop++;
+    const isCrowd = lefts[stop - 1] - lefts[first] > CROWD_PIXELS * line;
+    for (const left of new Set(lefts.slice(first, stop))) pen.fillRect(left, top, width, isCrowd ? short : height);
+  }
 }
 
 /** Slanted for a proposal, crossed for unknown.

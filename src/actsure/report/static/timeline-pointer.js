@@ -1,6 +1,6 @@
 /** What the mouse, a finger and the wheel do on a timeline. */
 
-import { bandIn, endNear } from "./timeline-bands.js";
+import { bandIn, endNear, thinBandNear } from "./timeline-bands.js";
 import { extentOf } from "./timeline-frame.js";
 import { clamp } from "./timeline-view.js";
 import { during, rounded } from "./times.js";
@@ -32,7 +32,8 @@ export function followPointer(timeline) {
     const left = view.timeAt(shareAt(Math.floor(clientX)));
     const canMove = callbacks.onMove && lane.kind !== "truth" && lane.kind !== "unknown";
     const end = canMove ? endNear(lane.bands, timeAt(clientX), REACH_PIXELS * pixel, chosen?.band) : undefined;
-    return { track, band: bandIn(lane.bands, left, left + pixel), end };
+    const band = bandIn(lane.bands, left, left + pixel) ?? thinBandNear(lane.bands, left, REACH_PIXELS * pixel);
+    return { track, band, end };
   }
 
   /** Shows the span from `fixed` to the pointer, and hands it over when it is let go.

@@ -28,6 +28,8 @@ export class Timeline {
   tracks = [];
   /** @type {{band: Band, row: Row} | undefined} */
   chosen;
+  /** @type {{start: number, end: number} | null} */
+  outlined = null;
   time = 0;
   /** While the pointer is down, the view does not follow the video. */
   isHeld = false;
@@ -76,6 +78,12 @@ export class Timeline {
     this.chosen = band && row ? { band, row } : undefined;
     if (band && row && (band.end <= this.view.start || band.start >= this.view.end)) this.place(band.start, 0.3);
     this.say();
+    this.#redraw();
+  }
+
+  /** Frames a span of time across all the rows, or none. @param {{start: number, end: number} | null} span */
+  outline(span) {
+    this.outlined = span;
     this.#redraw();
   }
 
@@ -176,6 +184,10 @@ export class Timeline {
       append(frame.axis, "span", { textContent: text }).style.left = `${100 * view.shareOf(time)}%`;
     }
     frame.now.style.left = `${100 * view.shareOf(this.time)}%`;
+    const { start, end } = this.outlined ?? { start: 0, end: 0 };
+    frame.outline.hidden = !this.outlined;
+    frame.outline.style.left = `${100 * view.shareOf(start)}%`;
+    frame.outline.style.width = `${(100 * (end - start)) / view.span}%`;
     frame.thumb.style.left = `${(100 * view.start) / view.seconds}%`;
     frame.thumb.style.width = `${(100 * view.span) / view.seconds}%`;
     frame.whole.style.visibility = view.span === view.seconds ? "hidden" : "";

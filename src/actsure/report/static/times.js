@@ -1,5 +1,8 @@
 // Times as the user reads and types them.
 
+/** Times are rounded to 1 ms, so a frame that starts this much later counts as shown. As in video/reader.py. */
+export const ROUNDING_SECONDS = 0.00051;
+
 /** To the millisecond, as decisions are stored. @param {number} seconds */
 export const rounded = (seconds) => Math.round(seconds * 1000) / 1000;
 

@@ -1,0 +1,1 @@
+"""What is made of answers: scores and comparisons, time budgets, and search."""

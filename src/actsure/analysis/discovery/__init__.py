@@ -1,0 +1,1 @@
+"""Finding the behaviours that nobody labelled, as clusters of alike moments."""

@@ -1,0 +1,1 @@
+"""Scoring a model, or any model's written answers, against labelled videos."""

@@ -1,0 +1,1 @@
+"""The extractors that run a backbone."""

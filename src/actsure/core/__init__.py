@@ -1,0 +1,1 @@
+"""What every package shares: the recording, results, errors, settings and files."""

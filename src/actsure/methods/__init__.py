@@ -1,0 +1,1 @@
+"""From features to scores. table.py names the methods."""

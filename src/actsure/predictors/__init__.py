@@ -1,1 +1,0 @@
-"""From features to scores. methods.py names what can be trained."""

@@ -1,1 +1,0 @@
-"""Fitting `temporal` to annotated recordings."""
