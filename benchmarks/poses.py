@@ -22,7 +22,7 @@ from actsure.core.results import Segment, Timeline
 from actsure.core.settings.groups import DataSettings
 from actsure.io.formats import read_examples
 from actsure.io.poses import read_poses
-from actsure.io.timelines import write_timelines
+from actsure.io.timelines.formats import write_timelines
 from actsure.metrics.segments import runs
 from actsure.streams.pose_tracks import interpolated, length
 

@@ -13,7 +13,7 @@ from common import examples_in, parser, print_header, print_row, spread
 import actsure
 from actsure.core.results import Segment, Timeline
 from actsure.decoding.scores import score_timelines
-from actsure.io.timelines import write_timelines
+from actsure.io.timelines.formats import write_timelines
 
 RATES = ("frame_accuracy", "mean_class_f1", "f1_50", "known_rejected")
 HEADER = ("Accuracy", "Mean class F1", "F1 at 50", "Known time rejected")

@@ -75,11 +75,19 @@ def test_auto_precision_asks_the_processor(monkeypatch, capabilities, precision)
     assert choose_hardware(RunSettings(device="cpu")).precision == precision
 
 
-@pytest.mark.parametrize(("capabilities", "auto"), [(["avx2"], "float32"), (["avx2", "avx_vnni"], "int8")])
-def test_int8_needs_asking_for_without_vnni(monkeypatch, capabilities, auto):
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: dict.fromkeys(capabilities, True))
-    chosen = [choose_hardware(RunSettings(device="cpu", precision=name), int8=True) for name in ("auto", "int8")]
-    assert [each.precision for each in chosen] == [auto, "int8"]
+@pytest.mark.parametrize(
+    ("vnni", "gain", "auto"), [(True, None, "int8"), (False, 1.9, "int8"), (False, 1.1, "float32")]
+)
+def test_without_vnni_a_trial_chooses_int8_and_its_outcome_is_kept(monkeypatch, tmp_path, vnni, gain, auto):
+    def chosen(precision):
+        return choose_hardware(RunSettings(device="cpu", precision=precision, cache=tmp_path), int8=True).precision
+
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx2": True})
+    monkeypatch.setattr("actsure.engines.fast_linear.uses_vnni", lambda: vnni)
+    monkeypatch.setattr("actsure.engines.hardware._int8_gain", lambda: gain)
+    assert [chosen("auto"), chosen("int8")] == [auto, "int8"]
+    gain = gain and 3 - gain  # another trial would come out the other way
+    assert chosen("auto") == auto
 
 
 def test_missing_precision_and_device_are_refused_with_those_present(monkeypatch):

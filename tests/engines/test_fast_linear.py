@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 import torch
 from torch import nn
@@ -5,7 +9,7 @@ from torch import nn
 from actsure.backbones.build import build_backbone
 from actsure.backbones.find import find_backbone
 from actsure.core.settings.groups import FeatureSettings
-from actsure.engines.fast_linear import Int8Linear, PackedLinear, speed_up
+from actsure.engines.fast_linear import Int8Linear, PackedLinear, speed_up, uses_vnni
 from actsure.engines.hardware import Hardware
 
 hardware = Hardware(torch.device("cpu"), "int8")
@@ -25,7 +29,7 @@ def test_packed_weights_give_the_same_product(layer):
 
 def test_int8_is_close_for_tokens_of_any_scale_and_ignores_the_rest_of_the_batch(layer):
     x = (torch.randn(3, 96) + 1) * torch.tensor([[0.01], [1], [100]])
-    int8, exact = Int8Linear(layer, has_vnni=hardware.has_vnni), layer(x)
+    int8, exact = Int8Linear(layer, has_vnni=uses_vnni()), layer(x)
     assert ((int8(x) - exact).norm(dim=1) / (exact - layer.bias).norm(dim=1)).max() < 0.015
     torch.testing.assert_close(int8(x[1:2]), int8(x)[1:2])
 
@@ -38,6 +42,25 @@ def test_int8_does_not_overflow_without_vnni(width):
     int8 = Int8Linear(layer, has_vnni=False)
     assert int8._weight.to_dense().abs().max() <= 64
     assert int8(x)[0].tolist() == pytest.approx([width - 1, 1 - width], rel=0.01)
+
+
+def test_int8_is_right_where_onednn_is_told_to_leave_vnni_unused():
+    code = """
+import torch
+from actsure.engines.fast_linear import as_linear, int8_gain, speed_up, uses_vnni
+from actsure.engines.hardware import Hardware
+network = torch.nn.Sequential(as_linear(torch.ones(2, 97), None))
+speed_up(network, Hardware(torch.device("cpu"), "int8"))
+print(uses_vnni(), network(torch.ones(2, 97).triu())[1, 0].item(), 0 < int8_gain(64, 1) < float("inf"))
+"""
+    limited = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+    vnni, total, is_ratio = subprocess.check_output([sys.executable, "-c", code], env=limited, text=True).split()
+    assert (vnni, float(total), is_ratio) == ("False", pytest.approx(96, rel=0.01), "True")
+
+
+def test_int8_takes_a_token_whose_values_are_all_equal(layer):
+    x = torch.tensor([[0.0], [3.0]]).expand(2, 96)
+    torch.testing.assert_close(Int8Linear(layer, has_vnni=uses_vnni())(x), layer(x), atol=0.03, rtol=0)
 
 
 def test_xclip_keeps_its_sensitive_layer_in_float(tiny_xclip):

@@ -9,7 +9,7 @@ import pytest
 from actsure import ActsureError, Segment, Timeline
 from actsure.core.settings.groups import DataSettings
 from actsure.io.formats import read_dataset
-from actsure.io.timelines import write_timelines
+from actsure.io.timelines.formats import write_timelines
 from tests.videos import write_video
 
 HEADERS = [

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from actsure.core.results import Segment, Timeline
-from actsure.io.timelines import write_timelines
+from actsure.io.timelines.formats import write_timelines
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import actsure
 from actsure.analysis.summary.correction import corrected_share
 from actsure.core.results import Timeline
 from actsure.io.tables.table import format_table
-from actsure.io.timelines import write_timelines
+from actsure.io.timelines.formats import write_timelines
 
 
 def summarise(study, lines, **settings):

@@ -11,7 +11,7 @@ from actsure.core.recording import Interval
 from actsure.core.results import Segment, Timeline
 from actsure.core.settings.groups import DataSettings
 from actsure.io.formats import read_dataset
-from actsure.io.timelines import check_output, write_timelines
+from actsure.io.timelines.formats import check_output, write_timelines
 
 LABELS = [
     None,

@@ -12,7 +12,9 @@ import pytest
 
 import actsure
 from actsure.core.results import Origin, Segment, Timeline
-from actsure.io.timelines import read_timelines, rows, write_timelines
+from actsure.io.timelines import rows
+from actsure.io.timelines.formats import write_timelines
+from actsure.io.timelines.reading import read_timelines
 from tests.stored.answers import HERE
 
 OLD = HERE / "format2/timelines"

@@ -9,7 +9,7 @@ import pytest
 import actsure
 from actsure.core.recording import Interval
 from actsure.core.results import Segment, Timeline
-from actsure.io.timelines import write_timelines
+from actsure.io.timelines.formats import write_timelines
 from tests.io.test_annotations import read
 
 NAMES = ["Ada", "=1+1", "007", "NA", "a@b", '<i>"x"</i> &amp;', "走る", "actsure:x", "actions 2"]

@@ -4,7 +4,7 @@ import openpyxl
 import pympi
 import pytest
 
-from actsure.io.timelines import write_timelines
+from actsure.io.timelines.formats import write_timelines
 from tests.io.test_annotations import read, spans
 from tests.timeline.test_export import timeline
 

@@ -67,10 +67,20 @@ class Layer(nn.Module):
         super().__init__()
         self.layer_norm1, self.self_attn = nn.LayerNorm(width), Attention(width, heads, causal=causal)
         self.layer_norm2, self.mlp = nn.LayerNorm(width), Mlp(width, hidden)
+        self._mlp_scale = 1.0
 
     def forward(self, x: Tensor) -> Tensor:
-        x = x + self.self_attn(self.layer_norm1(x))
-        return x + self.mlp(self.layer_norm2(x))
+        return self.feed_forward(x + self.self_attn(self.layer_norm1(x)))
+
+    def feed_forward(self, x: Tensor) -> Tensor:
+        return x.add(self.mlp(self.layer_norm2(x)), alpha=self._mlp_scale)
+
+    def fuse(self) -> None:
+        """x·sigmoid(a x) is SiLU(a x) / a. Only vectors are scaled: copying the matrices would delay the start."""
+        norm, mlp = self.layer_norm2, self.mlp
+        for part, name in ((norm, "weight"), (norm, "bias"), (mlp.fc1, "bias"), (mlp.fc2, "bias")):
+            setattr(part, name, nn.Parameter(getattr(part, name) * _GELU_SLOPE, requires_grad=False))
+        self.mlp.activation, self._mlp_scale = nn.SiLU(inplace=True), 1 / _GELU_SLOPE
 
 
 class Stack(nn.Module):
@@ -86,10 +96,8 @@ class Stack(nn.Module):
 def fuse_layers(network: nn.Module) -> None:
     """The same arithmetic in fewer passes over memory. The network can no longer be trained or saved."""
     for parent in list(network.modules()):
-        if isinstance(parent, Mlp):  # x·sigmoid(a x) is SiLU(a x) / a
-            parent.fc1 = as_linear(parent.fc1.weight * _GELU_SLOPE, parent.fc1.bias * _GELU_SLOPE)
-            parent.fc2 = as_linear(parent.fc2.weight / _GELU_SLOPE, parent.fc2.bias)
-            parent.activation = nn.SiLU(inplace=True)
+        if isinstance(parent, Layer):
+            parent.fuse()
         for name, child in parent.named_children():
             if isinstance(child, Attention):
                 setattr(parent, name, _FusedAttention(child))

@@ -28,8 +28,7 @@ class _CrossFrameLayer(Layer):
         messages = self.message_fc(x[:, 0]).unflatten(0, (-1, self.frames))  # (batch, frames, width)
         messages = messages + self.message_attn(self.message_ln(messages))
         tokens = torch.cat([x, messages.flatten(0, 1)[:, None]], dim=1)
-        x = x + self.self_attn(self.layer_norm1(tokens))[:, :-1]
-        return x + self.mlp(self.layer_norm2(x))
+        return self.feed_forward(x + self.self_attn(self.layer_norm1(tokens))[:, :-1])
 
 
 class _Patches(nn.Module):

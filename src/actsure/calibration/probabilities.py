@@ -1,37 +1,45 @@
 """Logits as probabilities: a softmax for one label a video, and a sigmoid for each class for several."""
 
 import numpy as np
-from scipy.optimize import minimize, minimize_scalar
-from scipy.special import entr, expit, log_expit, log_softmax, softmax
+import scipy
 
 
 def as_probabilities(logits: np.ndarray, multilabel: bool) -> np.ndarray:
-    return expit(logits) if multilabel else softmax(logits, axis=-1)
+    return scipy.special.expit(logits) if multilabel else softmax(logits)
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    """Over the last axis. Importing scipy's would add a twentieth to the time of a first answer."""
+    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return odds / odds.sum(axis=-1, keepdims=True)
 
 
 def log_loss(logits: np.ndarray, targets: np.ndarray, multilabel: bool) -> np.ndarray:
     """(..., classes) -> (...). The targets may be soft."""
     if multilabel:
-        return -(targets * log_expit(logits) + (1 - targets) * log_expit(-logits)).sum(axis=-1)
-    return -(targets * log_softmax(logits, axis=-1)).sum(axis=-1)
+        return -(targets * scipy.special.log_expit(logits) + (1 - targets) * scipy.special.log_expit(-logits)).sum(
+            axis=-1
+        )
+    return -(targets * scipy.special.log_softmax(logits, axis=-1)).sum(axis=-1)
 
 
 def entropy(probabilities: np.ndarray, multilabel: bool) -> np.ndarray:
     """In nats; with several labels, summed over the classes."""
-    return (entr(probabilities) + (entr(1 - probabilities) if multilabel else 0)).sum(axis=-1)
+    shares = np.concatenate([probabilities, 1 - probabilities], axis=-1) if multilabel else probabilities
+    return 0 - (shares * np.log(np.where(shares > 0, shares, 1))).sum(axis=-1)
 
 
 def softened(targets: np.ndarray, logits: np.ndarray, multilabel: bool) -> np.ndarray:
     """As in Platt scaling, targets give up 1/(n + 2), or a few right answers would promise certainty."""
     doubt = 1 / (len(targets) + 2)
-    rivals = ~targets if multilabel else softmax(np.where(targets, -np.inf, logits), axis=1)
+    rivals = ~targets if multilabel else softmax(np.where(targets, -np.inf, logits))
     return (1 - doubt) * targets + doubt * rivals
 
 
 def fit_temperature(logits: np.ndarray, targets: np.ndarray, multilabel: bool = False) -> float:
     """The temperature of least log loss."""
     soft = softened(targets, logits, multilabel)
-    best = minimize_scalar(
+    best = scipy.optimize.minimize_scalar(
         lambda t: log_loss(logits / np.exp(t), soft, multilabel).sum(), bounds=(-5, 5), method="bounded"
     )
     return float(np.exp(best.x))
@@ -50,7 +58,7 @@ def fit_blend(logits: np.ndarray, targets: np.ndarray, multilabel: bool, least: 
         return log_loss(blended, soft, multilabel).sum() + np.square(shift).sum(), slope + 2 * shift
 
     bounds = [(lowest, None) for lowest in np.broadcast_to(least, len(logits))]
-    return minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x
+    return scipy.optimize.minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x
 
 
 def best_label_threshold(probabilities: np.ndarray, targets: np.ndarray) -> float:

@@ -1,5 +1,7 @@
 """The command line. Exit 0: done; 1: some inputs failed; 2: the call or its data cannot be used."""
 
+import atexit
+import gc
 import glob
 import io
 import logging
@@ -20,6 +22,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     log.setLevel(logging.INFO)
     log.addHandler(reporter)
     code: str | int | None = 0
+    if arguments is None:  # the process is ours
+        _collect_seldom()
     try:
         words = _typed_arguments() if arguments is None else arguments
         make_app(words)(words, prog_name="actsure")
@@ -39,6 +43,12 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     finally:
         log.removeHandler(reporter)
     sys.exit(code)
+
+
+def _collect_seldom() -> None:
+    """Python's search for cycles otherwise takes a fifth of a short run, in the imports and at the exit."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 def _typed_arguments() -> list[str]:

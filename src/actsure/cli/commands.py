@@ -25,8 +25,12 @@ def predict(
     from actsure.cli.reporting import failures_logged
     from actsure.cli.show import show_predictions
     from actsure.io.paths import find_inputs
+    from actsure.io.sequences import is_sequence
+    from actsure.video.isolated import start_decoder
 
     videos = find_inputs(paths)
+    if not all(is_sequence(Path(video)) for video in videos):
+        start_decoder()
     from actsure.model.recognizer import open_model
 
     recognizer = open_model(model, split_names(labels), call)

@@ -19,12 +19,12 @@ from actsure.core.results import (
     prediction_record,
 )
 from actsure.core.text import shell_command
-from actsure.io.check import Check
 
 if TYPE_CHECKING:
     from actsure.analysis.evaluation.scores import Evaluation
     from actsure.analysis.evaluation.standings import Comparison
     from actsure.decoding.scores import TimelineEvaluation
+    from actsure.io.check import Check
 
 _SHOWN_CLASSES = 20
 
@@ -300,7 +300,7 @@ def _with_error(mean: Any, error: Any) -> str:
     return "-" if mean is None else f"{100 * mean:.1f}" + ("" if error is None else f" ± {100 * error:.1f}")
 
 
-def show_check(check: Check, form: Format) -> None:
+def show_check(check: "Check", form: Format) -> None:
     if form is Format.json:
         return print_json(asdict(check))
     if form is Format.csv:

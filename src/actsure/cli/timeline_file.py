@@ -10,7 +10,7 @@ from actsure.core.names import fold
 from actsure.core.outputs import OutputGuard
 from actsure.core.recording import Recording
 from actsure.core.results import Timeline
-from actsure.io.timelines import check_output, output_files, write_timelines
+from actsure.io.timelines.formats import check_output, output_files, write_timelines
 from actsure.report.page import check_page, is_page
 
 log = logging.getLogger(__name__)

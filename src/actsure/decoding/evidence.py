@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy.special import expit, log_expit, logit
+import scipy
 
 from actsure.calibration.calibration import Calibration
 from actsure.calibration.scores import StepScores
@@ -30,16 +30,18 @@ def state_scores(scores: StepScores, calibration: Calibration) -> np.ndarray:
     strange = unknown_odds(scores)
     probabilities = scores.probabilities.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
     if calibration.label_threshold is not None:
-        limits = logit(np.clip(calibration.label_threshold, 0.05, 0.95))
+        limits = scipy.special.logit(np.clip(calibration.label_threshold, 0.05, 0.95))
         if shares is not None:
-            limits = np.minimum(limits, rarity * logit(shares))
-        odds = np.column_stack([logit(probabilities) - limits, strange])
-        table = np.stack([log_expit(-odds), log_expit(odds)], axis=-1)
+            limits = np.minimum(limits, rarity * scipy.special.logit(shares))
+        odds = np.column_stack([scipy.special.logit(probabilities) - limits, strange])
+        table = np.stack([scipy.special.log_expit(-odds), scipy.special.log_expit(odds)], axis=-1)
     else:
         known = np.log(probabilities) - (0 if shares is None else rarity * np.log(shares))
         # Against its window's best class: doubt between two known actions is no sign of an unknown one.
         known -= known.max(axis=1, keepdims=True)
-        table = np.column_stack([known + log_expit(-strange)[:, None], log_expit(strange)])[:, None]
+        table = np.column_stack([known + scipy.special.log_expit(-strange)[:, None], scipy.special.log_expit(strange)])[
+            :, None
+        ]
         table = table[:, :, :-1] if calibration.threshold is None else table
     if dynamics is None:
         return table
@@ -57,7 +59,7 @@ def changes(calibration: Calibration, states: int, smoothing: float) -> tuple[np
 
 def unknown_odds(scores: StepScores) -> np.ndarray:
     """As log-odds."""
-    most = logit(1 - _LEAST_PROBABILITY)
+    most = scipy.special.logit(1 - _LEAST_PROBABILITY)
     return (_UNKNOWN_SLOPE * (scores.excess - _UNKNOWN_MARGIN)).clip(-most, most)
 
 
@@ -71,4 +73,4 @@ def constraints(
 
 def confidences(scores: StepScores) -> np.ndarray:
     """Of each class, and last of unknown, (windows, classes + 1)."""
-    return np.column_stack([scores.probabilities, expit(unknown_odds(scores))])
+    return np.column_stack([scores.probabilities, scipy.special.expit(unknown_odds(scores))])

@@ -41,6 +41,10 @@ class Engine:
         """The one engine for the network that `key` names: this, unless a caller still holds an earlier one."""
         return _engines.setdefault(key, self)
 
+    def start_loading(self) -> None:
+        """While the first window is decoded. If that fails, the window's worker tries again, and tells why."""
+        self._pool.submit(self._loaded)
+
     def submit(self, window: np.ndarray) -> Future[Arrays]:
         """Blocks while the workers are behind, so that decoded frames do not pile up."""
         self._room.acquire()

@@ -1,17 +1,23 @@
 """Choosing the device and the precision, and keeping within what a device allows."""
 
+import hashlib
 import logging
 import os
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
+import numpy as np
 import torch
 
 from actsure.core.errors import ActsureError
 from actsure.core.settings.groups import RunSettings
+from actsure.core.store import Key, Store
+from actsure.engines import fast_linear
 
 # Only CUDA's allocator has an error class for running out of memory. The others' words, in lower case:
 _OUT_OF_MEMORY = (
@@ -25,7 +31,7 @@ _OUT_OF_MEMORY = (
     "_status_alloc_failed",  # cuBLAS, cuDNN
 )
 _MPS_LOCK = threading.RLock()
-_VNNI = ("avx512_vnni", "avx_vnni")
+_INT8_GAIN = 1.25  # below this, rounding is not worth its small error
 
 # A forked child has none of torch's OpenMP threads, and would wait for them for ever. Its DataLoader does the same.
 if hasattr(os, "register_at_fork"):
@@ -45,10 +51,6 @@ class Hardware:
     @property
     def has_onednn(self) -> bool:
         return self.device.type == "cpu" and _processor_has("avx2")
-
-    @property
-    def has_vnni(self) -> bool:
-        return any(map(_processor_has, _VNNI))
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
@@ -74,7 +76,7 @@ def choose_hardware(settings: RunSettings, *, int8: bool = False) -> Hardware:
                 f"int8 is only for a frozen xclip or vjepa2. Choose --precision from: auto, {', '.join(precisions)}."
             )
     if settings.precision == "auto":
-        return Hardware(device, precisions[0])
+        return Hardware(device, "int8" if "int8" in precisions and _int8_pays(settings.cache) else precisions[0])
     if settings.precision not in precisions:
         raise ActsureError(
             f"The device {device} has no native {settings.precision}. "
@@ -124,16 +126,43 @@ def _warn_once(message: str) -> None:
 
 
 def _precisions(device: torch.device) -> list[str]:
-    """What the device computes natively. `auto` takes the first."""
+    """What the device computes natively. `auto` takes the first, unless int8 pays."""
     if device.type == "cuda":
         return ["float16", *["bfloat16"] * torch.cuda.is_bf16_supported(including_emulation=False), "float32"]
     if device.type == "mps":
         return ["float16", "float32"]
     # Ask the processor: torch also offers an emulated bfloat16, which is three times slower than float32.
-    needs = {"int8": _VNNI, "bfloat16": ("avx512_bf16", "amx_bf16")}
-    faster = [name for name, features in needs.items() if any(map(_processor_has, features))]
-    # With AVX2 alone, int8 is twice as fast on some processors and no faster on others.
-    return [*dict.fromkeys([*faster, "float32", *["int8"] * _processor_has("avx2")])]
+    has_bfloat16 = _processor_has("avx512_bf16") or _processor_has("amx_bf16")
+    return [*["bfloat16"] * has_bfloat16, "float32", *["int8"] * _processor_has("avx2")]
+
+
+def _int8_pays(folder: Path | None) -> bool:
+    """With AVX2 alone, it is twice as fast on some processors and no faster on others, so it is tried.
+
+    The outcome is stored: were it to differ between runs, they could not share features.
+    """
+    if fast_linear.uses_vnni():
+        return True
+    processor = repr([sorted(torch.cpu.get_capabilities().items()), torch.__version__])
+    store, key = Store(folder), Key(hashlib.sha256(processor.encode()).hexdigest(), {"trial": "int8"})
+    if (entry := store.get(key)) is None:
+        store.put(key, 0, entry := {"gain": np.array(_int8_gain())})
+    return bool(entry["gain"] >= _INT8_GAIN)
+
+
+@cache
+def _int8_gain() -> float:
+    with ThreadPoolExecutor(1, initializer=use_one_thread, initargs=(torch.get_num_threads(),)) as thread:
+        return thread.submit(fast_linear.int8_gain).result()
+
+
+def use_one_thread(usual: int) -> None:
+    """For this thread alone: torch also makes it the default of later threads, so another one sets that back."""
+    torch.get_num_threads()  # or this thread would take up the default at its first operation
+    torch.set_num_threads(1)
+    restoring = threading.Thread(target=torch.set_num_threads, args=[usual])
+    restoring.start()
+    restoring.join()
 
 
 def _processor_has(feature: str) -> bool:

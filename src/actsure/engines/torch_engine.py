@@ -1,6 +1,5 @@
 """Running a network with torch."""
 
-import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -9,7 +8,7 @@ import torch
 from torch import Tensor
 
 from actsure.engines.base import Arrays, Engine
-from actsure.engines.hardware import Hardware, is_out_of_memory
+from actsure.engines.hardware import Hardware, is_out_of_memory, use_one_thread
 
 # From uint8 windows on the device, (batch, frames, height, width, channels), to arrays with a row for each.
 Network = Callable[[Tensor], Arrays]
@@ -19,7 +18,21 @@ class TorchEngine(Engine):
     def __init__(self, load: Callable[[], Network], hardware: Hardware, cpu_batch_size: int = 2) -> None:
         self._hardware, threads = hardware, torch.get_num_threads()
         workers, batch_size = (threads, cpu_batch_size) if hardware.device.type == "cpu" else (1, 32)
-        super().__init__(load, workers, batch_size, partial(_use_one_thread, threads))
+
+        def load_on_all_cores() -> Network:
+            """The other workers are waiting for it."""
+            torch.set_num_threads(threads)
+            try:
+                return load()
+            finally:
+                use_one_thread(threads)
+
+        super().__init__(load_on_all_cores, workers, batch_size, partial(use_one_thread, threads))
+
+    @torch.inference_mode()
+    def _loaded(self) -> Network:
+        with self._hardware.in_use():
+            return super()._loaded()
 
     @torch.inference_mode()
     def _forward(self, windows: Sequence[np.ndarray]) -> Arrays:
@@ -32,12 +45,3 @@ class TorchEngine(Engine):
 
     def _is_out_of_memory(self, error: Exception) -> bool:
         return is_out_of_memory(error)
-
-
-def _use_one_thread(usual: int) -> None:
-    """For this thread alone: torch also makes it the default of later threads, so another one sets that back."""
-    torch.get_num_threads()  # or this thread would take up the default at its first operation
-    torch.set_num_threads(1)
-    restoring = threading.Thread(target=torch.set_num_threads, args=[usual])
-    restoring.start()
-    restoring.join()

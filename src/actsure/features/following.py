@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
+import scipy
 
 from actsure.backbones.framing import Box
 from actsure.core.files import arrays_hash
@@ -51,7 +51,9 @@ def following(tracks: Tracks, individual: int | None) -> Following | None:
     points = tracks.points if individual is None else tracks.points[frames, tracks.track_of(individual)]
     points = points.reshape(len(frames), -1, 2) * tracks.size
     centres = np.nan_to_num(interpolated(mean_seen(points, axis=1)))
-    centres = uniform_filter1d(centres, round(_STEADY_SECONDS * tracks.frame_rate) | 1, axis=0, mode="nearest")
+    centres = scipy.ndimage.uniform_filter1d(
+        centres, round(_STEADY_SECONDS * tracks.frame_rate) | 1, axis=0, mode="nearest"
+    )
     reaches = np.fmax.reduce(length(points - centres[:, None]), axis=1)
     reach = np.quantile(reaches[~np.isnan(reaches)], 0.9) if not np.isnan(reaches).all() else 0
     side = max(2 * _MARGIN * float(reach), tracks.size, _LEAST_PIXELS)

@@ -24,7 +24,7 @@ from actsure.io.subjects import split_by_individual, split_by_subject
 from actsure.io.tables import frame_table, label_table
 from actsure.io.tables.step_table import add_steps
 from actsure.io.tables.subject_table import SubjectTable
-from actsure.io.timelines import is_timelines
+from actsure.io.timelines.reading import is_timelines
 from actsure.io.unscored import still_doubtful, unscored_question
 
 # (recognise, read). The first match reads the path. The last two take any file and any folder.

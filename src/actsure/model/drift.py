@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from scipy.special import betainc
+import scipy
 
 from actsure.core.errors import VideoError
 from actsure.core.remarks import say_remarks
@@ -75,7 +75,9 @@ class DriftMonitor:
         """Past the limit, and past chance by a binomial tail. One model's own rate may be twice the promised one."""
         if not (rate := self._promise.reject_rate) or count < _FEWEST or rejected / count < _limit(rate):
             return False
-        return bool(betainc(rejected, count - rejected + 1, min(2 * rate, (rate + _limit(rate)) / 2)) < _CHANCE)
+        return bool(
+            scipy.special.betainc(rejected, count - rejected + 1, min(2 * rate, (rate + _limit(rate)) / 2)) < _CHANCE
+        )
 
     def _message(self, share: float, what: str) -> str:
         remedy = (

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.ndimage import median_filter, uniform_filter1d
-from scipy.optimize import linear_sum_assignment
+import scipy
 
 from actsure.core.poses import Poses
 
@@ -49,7 +48,9 @@ class Tracks:
     def track_of(self, individual: int) -> np.ndarray:
         """(frames,). It is the file's identity, but for swaps that are soon swapped back."""
         width = 2 * round(_BRIEF_SWAP_SECONDS * self.frame_rate) + 1
-        return np.asarray(uniform_filter1d((self.slots == individual).astype(np.float32), width, axis=0).argmax(axis=1))
+        return np.asarray(
+            scipy.ndimage.uniform_filter1d((self.slots == individual).astype(np.float32), width, axis=0).argmax(axis=1)
+        )
 
     def nearest(self, frames: np.ndarray, tracks: np.ndarray) -> np.ndarray:
         """The other track that is nearest to each, and is seen if any is. A lone individual gets itself."""
@@ -141,7 +142,7 @@ def _continuous(points: np.ndarray) -> np.ndarray:
         costs = mean_seen(length(points[frame - 1, present, None] - points[frame]), axis=2)
         costs = np.nan_to_num(costs, nan=_JUMP).clip(max=2 * _JUMP)
         costs[np.arange(count), present] -= _JUMP / 8
-        slots[frame:until] = linear_sum_assignment(costs)[1]
+        slots[frame:until] = scipy.optimize.linear_sum_assignment(costs)[1]
     return slots
 
 
@@ -151,7 +152,9 @@ def _mended(points: np.ndarray, gap_frames: int) -> np.ndarray:
         distances = length(points - _medians(points.transpose(1, 0, 2))[:, None])
         points[distances > _STRAY * np.fmax(_medians(_sample(distances)), 0.5)] = np.nan
     filled = interpolated(points).reshape(len(points), -1)
-    usual = np.column_stack([median_filter(column, 5) for column in np.nan_to_num(filled).T]).reshape(points.shape)
+    usual = np.column_stack([scipy.ndimage.median_filter(column, 5) for column in np.nan_to_num(filled).T]).reshape(
+        points.shape
+    )
     points[length(points - usual) > _JUMP] = np.nan
     is_lost = gap_lengths(np.isnan(points[..., 0])) > gap_frames
     return np.where(is_lost[..., None], np.float32(np.nan), interpolated(points))

@@ -9,7 +9,7 @@ from actsure.core.errors import ActsureError
 from actsure.core.outputs import OutputGuard, is_replaceable
 from actsure.core.recording import Recording
 from actsure.core.results import Origin
-from actsure.io.timelines import check_output, write_timelines
+from actsure.io.timelines.formats import check_output, write_timelines
 from actsure.model.model import Model
 from actsure.model.recognizer import join_subjects, of_subject
 from actsure.training.timelines import Pairs

@@ -115,6 +115,11 @@ def _watched(path: str | PathLike[str]) -> Iterator[IsolatedVideo]:
 _idle: list[_Process] = []
 
 
+def start_decoder() -> None:
+    """Before slow imports, so that the first video need not wait for its process."""
+    _idle.append(_idle_process())
+
+
 def _idle_process() -> _Process:
     with suppress(IndexError):
         while (process := _idle.pop()).poll() is not None:

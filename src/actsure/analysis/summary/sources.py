@@ -21,7 +21,7 @@ from actsure.io.locate import locate_videos
 from actsure.io.paths import is_input
 from actsure.io.poses import is_poses
 from actsure.io.tables.table import find_columns
-from actsure.io.timelines import is_timelines, read_timelines
+from actsure.io.timelines.reading import is_timelines, read_timelines
 from actsure.model.drift import say_again
 
 log = logging.getLogger(__name__)

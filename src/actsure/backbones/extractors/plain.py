@@ -81,6 +81,7 @@ class BackboneExtractor(Extractor):
 
     def start(self, view: View) -> Submit:
         is_region = view.is_region
+        self._engine.start_loading()
 
         def submit(window: np.ndarray) -> Callable[[], Arrays]:
             shown, faults = views(

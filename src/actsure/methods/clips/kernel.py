@@ -9,9 +9,9 @@ from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
-from scipy.special import softmax
 
 from actsure.calibration.folds import spread_over_classes
+from actsure.calibration.probabilities import softmax
 from actsure.calibration.scores import RawScores
 from actsure.core.errors import ActsureError
 from actsure.features.series import Features
@@ -177,7 +177,7 @@ class Kernel(Method):
     def _profiles(self, features: Sequence[Features]) -> np.ndarray:
         """Roots of the probabilities of the Kinetics actions; a product of two is their Bhattacharyya coefficient."""
         views = (describe(features, Descriptor(name, "mean")) for name in self._kinetics)
-        return np.sqrt(np.mean([softmax(logits, axis=1) for logits in views], axis=0))
+        return np.sqrt(np.mean([softmax(logits) for logits in views], axis=0))
 
     @property
     def _appearance(self) -> Descriptor:

@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, solve
-from scipy.optimize import minimize
+import scipy
 
 from actsure.calibration.probabilities import as_probabilities, log_loss, softened
 
@@ -21,7 +20,7 @@ def fit_exactly(
     gram: np.ndarray, targets: np.ndarray, groups: np.ndarray, penalty: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """The coefficients, and each sample's outputs had its group been left out."""
-    inverse = cho_solve(cho_factor(gram + penalty * np.eye(len(gram))), np.eye(len(gram)))
+    inverse = scipy.linalg.cho_solve(scipy.linalg.cho_factor(gram + penalty * np.eye(len(gram))), np.eye(len(gram)))
     coefficients, held_out = inverse @ targets, targets.astype(np.float64)
     for group in np.unique(groups):
         rows = np.flatnonzero(groups == group)
@@ -36,7 +35,7 @@ def fit_on_landmarks(gram: np.ndarray, batches: Iterable[tuple[np.ndarray, np.nd
         exact = rows.astype(np.float64)
         left += exact.T @ exact
         right = right + exact.T @ targets
-    return solve(left, right, assume_a="pos")
+    return scipy.linalg.solve(left, right, assume_a="pos")
 
 
 def fit_platt_scaling(outputs: np.ndarray, targets: np.ndarray, multilabel: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -48,5 +47,5 @@ def fit_platt_scaling(outputs: np.ndarray, targets: np.ndarray, multilabel: bool
         errors = as_probabilities(logits, multilabel) - soft
         return log_loss(logits, soft, multilabel).sum(), np.array([(errors * outputs).sum(), errors.sum()])
 
-    scaling = minimize(loss, [10.0, -5.0], jac=True, method="L-BFGS-B", bounds=[(2, 50), (None, None)]).x
+    scaling = scipy.optimize.minimize(loss, [10.0, -5.0], jac=True, method="L-BFGS-B", bounds=[(2, 50), (None, None)]).x
     return scaling, log_loss(scaling[0] * outputs + scaling[1], soft, multilabel)

@@ -5,7 +5,7 @@ takes about 1.5 times as long with 157 classes. With one label the two are about
 """
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 
 from actsure.calibration.folds import split_by_group
 from actsure.calibration.probabilities import as_probabilities, fit_temperature, log_loss
@@ -76,7 +76,9 @@ def _solve(x: np.ndarray, targets: np.ndarray, multilabel: bool, strengths: tupl
     solutions = [start]
     for strength in strengths:
         options = {"maxiter": 150, "gtol": 1e-4, "ftol": 1e-6}
-        found = minimize(loss, solutions[-1].ravel(), (1 / (strength * len(x)),), "L-BFGS-B", True, options=options)
+        found = scipy.optimize.minimize(
+            loss, solutions[-1].ravel(), (1 / (strength * len(x)),), "L-BFGS-B", True, options=options
+        )
         solutions.append(found.x.reshape(start.shape).astype(np.float32))
     return solutions[1:]
 

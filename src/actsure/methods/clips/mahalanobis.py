@@ -1,8 +1,7 @@
 """Novelty as distance from the known classes (Lee et al., NeurIPS 2018)."""
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
-from scipy.spatial.distance import cdist
+import scipy
 
 from actsure.methods.base import Task, Weights
 
@@ -16,8 +15,8 @@ def fit_mahalanobis(x: np.ndarray, targets: np.ndarray) -> Weights:
     covariance, _ = ledoit_wolf(x - means[targets.argmax(axis=1)], assume_centered=True)
     # With one or two samples a class, even the shrunken covariance is singular.
     covariance += (1e-3 * covariance.diagonal().mean() + 1e-9) * np.eye(len(covariance))
-    upper = cholesky(covariance.astype(np.float64))
-    whitening = solve_triangular(upper, np.eye(len(upper))).astype(np.float32, order="C")  # as when loaded
+    upper = scipy.linalg.cholesky(covariance.astype(np.float64))
+    whitening = scipy.linalg.solve_triangular(upper, np.eye(len(upper))).astype(np.float32, order="C")  # as when loaded
     return {"mahalanobis.whitening": whitening, "mahalanobis.means": means.astype(np.float32) @ whitening}
 
 
@@ -29,7 +28,9 @@ def with_means(weights: Weights, x: np.ndarray, targets: np.ndarray) -> Weights:
 
 def mahalanobis_distance(x: np.ndarray, weights: Weights) -> np.ndarray:
     """To the nearest class mean."""
-    return cdist(unit_length(x) @ weights["mahalanobis.whitening"], weights["mahalanobis.means"]).min(axis=1)
+    points, means = unit_length(x) @ weights["mahalanobis.whitening"], weights["mahalanobis.means"].astype(np.float64)
+    nearest = means[(np.square(means).sum(axis=1) - 2 * points @ means.T).argmin(axis=1)]
+    return np.linalg.norm(points - nearest, axis=1)
 
 
 def check_mahalanobis(weights: Weights, task: Task) -> None:

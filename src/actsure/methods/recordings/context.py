@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 import numpy as np
-from scipy.special import softmax
 
+from actsure.calibration.probabilities import softmax
 from actsure.methods.base import Weights, numbered
 
 T = TypeVar("T", bound=Any)
@@ -29,7 +29,7 @@ def mstcn_logits(rows: np.ndarray, weights: Weights) -> np.ndarray:
     """The last stage's, (steps, width) -> (steps, classes)."""
     for number, stage in enumerate(numbered("stages", weights)):
         taps = np.outer(2 ** np.arange(len(numbered("layers", stage))), [-1, 0, 1])
-        rows = stage_logits(softmax(rows, axis=1) if number else rows, stage, taps)
+        rows = stage_logits(softmax(rows) if number else rows, stage, taps)
     return rows
 
 

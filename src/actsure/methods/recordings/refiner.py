@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import softmax
 
+from actsure.calibration.probabilities import softmax
 from actsure.calibration.scores import StepScores
 from actsure.methods.base import Weights
 from actsure.methods.recordings.context import mstcn_logits, reach, with_margins
@@ -16,7 +16,7 @@ LEAST_PROBABILITY = 1e-3
 def refined(probabilities: np.ndarray, weights: Weights) -> np.ndarray:
     """MS-TCN's corrections are added to the windows' own log-probabilities."""
     corrections = mstcn_logits(probabilities.astype(np.float32), weights)
-    return softmax(np.log(probabilities.clip(min=LEAST_PROBABILITY)) + corrections, axis=1)
+    return softmax(np.log(probabilities.clip(min=LEAST_PROBABILITY)) + corrections)
 
 
 def refine(stream: Iterable[StepScores], weights: Weights) -> Iterator[StepScores]:
