@@ -18,10 +18,11 @@ from tests.stored.answers import HERE, INPUTS, ask, differences, open_stored
 def test_model_answers_as_it_did(stored, tmp_path):
     if stored.name.startswith("real-"):
         real_weights("image" if stored.name == "real-temporal" else "xclip")
-    recorded = json.loads((stored / "answers.json").read_text())
-    recognizer, found = open_stored(stored, tmp_path, recorded["load"]), []
-    for name, answers in recorded["answers"].items():
-        found += differences(answers, ask(recognizer, INPUTS / name), f"{stored.name}/{name}")
+    # A feature may lie so near a float16 tie that processors round it apart. Then the release was asked on each.
+    records = [json.loads(file.read_text()) for file in sorted(stored.glob("answers*.json"))]
+    recognizer = open_stored(stored, tmp_path, records[0]["load"])
+    today = {name: ask(recognizer, INPUTS / name) for name in records[0]["answers"]}
+    found = min(([*differences(each["answers"], today, stored.name)] for each in records), key=len)
     assert not found, "\n".join(found)
 
 
