@@ -17,7 +17,7 @@ from platformdirs import user_cache_path
 from actsure.core.files import tensor_names, write_atomically
 
 # Part of every key. Raise it when a change to decoding or to an extractor changes features.
-_VERSION = 5
+_VERSION = 6
 _ENTRY = re.compile(r"features/([0-9a-f]{2})/\1[0-9a-f]{62}/(?P<name>[0-9a-f]{32})-\d+\.npz")
 _CHECKPOINT = re.compile(r"checkpoints/[0-9a-f]{32}\.safetensors")
 # What a run that was killed while writing leaves behind.

@@ -24,7 +24,7 @@ STREAMS = ("flow", "subject", "image")
 STEP_SECONDS = 0.2  # unless the annotations need a shorter one
 _FLOW_SECONDS = 0.1  # between the frames that flow compares
 _IMAGE_SECONDS, _IMAGE_BATCH = 0.8, 8  # between the pictures that the image network sees
-_FLOW_GRIDS = ((1, 1), (2, 2), (3, 4), (6, 8))
+_FLOW_GRIDS, _HEADING_GRIDS = ((1, 1), (2, 2), (3, 4), (6, 8)), ((1, 1), (2, 2), (5, 5))
 
 
 class Stream(Extractor):
@@ -58,19 +58,20 @@ class Stream(Extractor):
 
 
 class FlowStream(Stream):
-    """Speed in four directions, over grids from coarse to fine."""
+    """Speed in four directions, over grids from coarse to fine: of the picture, and turned to the subject's heading."""
 
-    kind, outputs = "flow", ("flow/grids",)
+    kind, outputs = "flow", ("flow/grids", "flow/heading")
 
     def start(self, view: View) -> Submit:
-        from actsure.streams.subject import pool
+        from actsure.streams.subject import Heading, pool
 
-        follow = self._follow(view)
+        follow, heading = self._follow(view), Heading(self.step_seconds)
 
         def submit(window: np.ndarray) -> Callable[[], Arrays]:
             step = follow(window)
-            grids = [pool(step.directions, grid).ravel() for grid in _FLOW_GRIDS]
-            return self._row(np.sqrt(np.concatenate(grids))).copy
+            maps = (step.directions, _FLOW_GRIDS), (heading.turned(step.directions, step.centre), _HEADING_GRIDS)
+            pooled = (np.concatenate([pool(speeds, grid).ravel() for grid in grids]) for speeds, grids in maps)
+            return self._row(*map(np.sqrt, pooled)).copy
 
         return submit
 

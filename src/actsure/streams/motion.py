@@ -23,6 +23,7 @@ class Step:
     picture: np.ndarray  # the last frame, small and brightened
     directions: np.ndarray  # (height, width, 4): the speed right, down, left and up
     subject: np.ndarray  # (height, width): where it is, with a mean of 1
+    centre: complex  # of the subject, from the picture's
     place: np.ndarray
     movement: np.ndarray
 
@@ -83,7 +84,7 @@ class Motion:
         changed = cv2.blur(np.clip(change / 4, 0, 1), (3, 3)).clip(min=0)  # its running sums can end just below 0
         directions = np.maximum(cv2.merge([flow, -flow]), 0) * changed[..., None]
         subject = self._subject.map * self._subject.map.size
-        return Step(self._picture, directions, subject, place, movement)
+        return Step(self._picture, directions, subject, complex(*self._subject.centre), place, movement)
 
     def _change(self) -> np.ndarray:
         """The grey levels by which each point changed, beyond what the camera's motion, exposure and noise explain."""

@@ -8,6 +8,7 @@ import numpy as np
 
 CHANGE_SECONDS = 0.2  # between the frames whose difference shows the subject
 _PLACE_GRIDS = ((3, 4), (6, 8))
+_HEADING_SECONDS, _AROUND = 0.9, 20  # how long a direction is remembered, and the cells that are seen
 
 
 class Subject:
@@ -20,7 +21,7 @@ class Subject:
         self._powers = np.stack([self._x, self._y, self._x**2, self._y**2, self._x * self._y])
         self._corner = np.array([width, height]) / size / 2
         self.map = np.full((height, width), 1 / (height * width), np.float32)  # sums to 1
-        self._centre, self._still_seconds = np.zeros(2), 0.0
+        self.centre, self._still_seconds = np.zeros(2), 0.0
 
     def update(self, change: np.ndarray, flow: np.ndarray, seconds: float) -> tuple[np.ndarray, np.ndarray]:
         """Its place and heading in the picture; and its shape and movement, which a mirror would leave as they are.
@@ -33,7 +34,7 @@ class Subject:
         self._still_seconds = (self._still_seconds + seconds) * kept
         x, y, xx, yy, xy = (self._powers @ self.map.ravel()).tolist()
         centre = np.array([x, y])
-        velocity, self._centre = (centre - self._centre) / seconds, centre
+        velocity, self.centre = (centre - self.centre) / seconds, centre
         xx, yy, xy = xx - x * x, yy - y * y, xy - x * y
         spread, elongation = (xx + yy) / 2 + 1e-4, math.hypot((xx - yy) / 2, xy)
 
@@ -64,6 +65,26 @@ class Subject:
             ]
         )
         return place, movement
+
+
+class Heading:
+    """Shows the flow around the subject as if that always moved to the right. Seen from above, any way is alike."""
+
+    def __init__(self, step_seconds: float) -> None:
+        self._kept, self._centre, self._travel = math.exp(-step_seconds / _HEADING_SECONDS), 0j, 0j
+
+    def turned(self, directions: np.ndarray, centre: complex) -> np.ndarray:
+        """Both hold the speed right, down, left and up, (height, width, 4)."""
+        self._centre, self._travel = centre, self._kept * self._travel + centre - self._centre
+        turn = self._travel / abs(self._travel) if self._travel else 1 + 0j
+        coarse = pool(directions, [extent // 2 for extent in directions.shape[:2]])
+        height, width = coarse.shape[:2]
+        middle = centre * math.sqrt(height * width) + complex(width - 1, height - 1) / 2
+        corner = middle - turn * (1 + 1j) * (_AROUND - 1) / 2
+        matrix = np.array([[turn.real, -turn.imag, corner.real], [turn.imag, turn.real, corner.imag]])
+        around = cv2.warpAffine(coarse, matrix, (_AROUND, _AROUND), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+        flow = (around[..., :2] - around[..., 2:]) @ matrix[:, :2].astype(np.float32)
+        return np.maximum(np.dstack([flow, -flow]), 0)
 
 
 def pool(picture: np.ndarray, grid: Sequence[int]) -> np.ndarray:

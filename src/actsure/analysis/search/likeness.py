@@ -18,7 +18,8 @@ Embedding = Callable[[np.ndarray], np.ndarray]  # (moments, width) -> unit vecto
 
 _EMBEDDING_MOMENTS = 10_000
 # Other inputs weigh 1. Shape and place tell as much of the individual as of its action, and `seen` only of the tracker.
-_INPUT_WEIGHTS = {"pose/shape": 0.5, "pose/others": 0.7, "pose/place": 0.3, "pose/seen": 0.0}
+# Only labels can tell whether a heading matters.
+_INPUT_WEIGHTS = {"pose/shape": 0.5, "pose/others": 0.7, "pose/place": 0.3, "pose/seen": 0.0, "flow/heading": 0.0}
 _ROUNDING = 1e-6  # an input that varies by less than this share of its size is constant
 _MOST_CONTEXT_SECONDS = 5.0
 # So many times, the example is joined by its best matches. They must score this share of the very best.
