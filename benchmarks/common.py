@@ -76,8 +76,9 @@ def write_video(path: Path, frames: Iterable[np.ndarray], fps: int) -> Path:
 
 
 def variant(**settings: object) -> Options:
-    """A method's options. It takes those of `settings` that it has."""
-    call = Call(config={"timeline_windows": 0} | settings)
+    """A method's options. It takes those of `settings` that it has. Baselines see the footage as it was filmed."""
+    is_baseline = settings.get("method", "auto") not in ("auto", "kernel")
+    call = Call(config={"timeline_windows": 0, "stretch_levels": not is_baseline} | settings)
     return options_for(call, chosen_method(call, is_timed=False))
 
 

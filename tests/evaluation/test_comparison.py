@@ -141,3 +141,11 @@ def test_compare_scores_timelines(run, tmp_path):
     assert f"It catches {records[0]['unknown_rejected']:.1%} of unknown time" in " ".join(page.split())
     assert ("stood in for unknown actions: c." in page, "No groups were given." in page) == (True, True)
     assert ("known videos" in page, "held-out groups" in page) == (False, False)
+
+
+def test_compare_reads_no_clip_that_train_has_read(run, clips, tiny_xclip, tmp_path, monkeypatch):
+    common = "--backbone", tiny_xclip, "--cache", tmp_path / "cache", "--folds", 2
+    assert run("train", clips, "--out", tmp_path / "model", *common).code == 0
+    monkeypatch.setattr("actsure.features.stored.extract", lambda *_: pytest.fail("a clip was decoded again"))
+    outcome = run("compare", clips, "--methods", "linear,auto,softmax", "--test-folds", 2, "--format", "json", *common)
+    assert [each["method"] for each in outcome.records if each["accuracy"] > 0.9] == ["linear", "auto", "softmax"]

@@ -10,6 +10,7 @@ from actsure.core.settings.groups import TemporalOptions
 from actsure.features.choice import build_extractor
 from actsure.features.reader import FeatureReader
 from actsure.streams.motion import Motion
+from actsure.streams.subject import Heading
 from tests.real_weights import real_weights
 from tests.temporal.scenes import scene
 from tests.videos import write_video
@@ -47,6 +48,20 @@ def test_flow_has_the_squares_place_direction_and_speed(fps, height):
     directions = steps(scene(rightwards, 1, fps, (height, height * 4 // 3)), fps)[3].directions
     assert np.median(directions[10:20, 19:28], axis=(0, 1)) == pytest.approx([SPEED, 0, 0, 0], abs=0.2 * SPEED)
     assert directions[:30, :40].sum() > 0.95 * directions.sum()
+
+
+@pytest.mark.parametrize("way", [1, 1j, -1, -1j, (1 - 1j) / np.sqrt(2)])
+def test_flow_is_turned_to_the_subjects_heading(way):
+    """Wherever it goes at a speed of 1, its left arm swings out at 0.5."""
+    heading, start = Heading(0.2), 0.1 - 0.05j
+    y, x = (np.mgrid[:60, :80] - np.array([29.5, 39.5])[:, None, None]) / np.sqrt(60 * 80)
+    for centre in start + way * np.arange(-39, 1) * 0.05:
+        own = (x + 1j * y - centre) / way
+        flow = way * (1.0 * (abs(own) < 0.08) - 0.5j * (abs(own + 0.2j) < 0.08))
+        directions = np.dstack([flow.real, flow.imag, -flow.real, -flow.imag]).clip(min=0).astype(np.float32)
+        turned = heading.turned(directions, centre)
+    assert turned[9:11, 9:11].mean(axis=(0, 1)) == pytest.approx([1, 0, 0, 0], abs=0.03)
+    assert turned[2:4, 9:11].mean(axis=(0, 1)) == pytest.approx([0, 0, 0, 0.5], abs=0.03)
 
 
 def test_a_cameras_pan_is_removed():
@@ -191,15 +206,17 @@ def test_a_backbone_is_a_stream_unless_a_method_for_clips_is_named(table, tiny_x
 
 @pytest.fixture
 def colours(tmp_path, monkeypatch):
-    """Still pictures, in which flow sees nothing. With `telling`, their colour is their class."""
+    """Still pictures, in which flow sees nothing. Each colour is a scene, and with `telling` also the class."""
     for module in ("streams", "backbone_trial"):
         monkeypatch.setattr(f"actsure.training.{module}.STREAMS", ("flow",))
 
-    def write(telling):
+    def write(telling, scene=0):
         lines = ["video,start,end,label"]
         for k, label in enumerate(["red", "blue"] * 3):
-            colour = np.roll([200 + k, 40, 40], 2 * (k % 2)) if telling else [90, 90, 90]
-            write_video(tmp_path / f"{k}.mp4", np.full((20, 32, 32, 3), colour, np.uint8))
+            colour = np.roll([200 + k, 40, 40], 2 * (k % 2) if telling else k // 2)
+            write_video(
+                tmp_path / f"{k}.mp4", np.full((20, 32, 32, 3), colour // (1 + 3 * np.any(scene)) + scene, np.uint8)
+            )
             lines += [f"{k}.mp4,0,2,{label}"]
         (tmp_path / "labels.csv").write_text("\n".join(lines))
         return tmp_path / "labels.csv"
@@ -220,6 +237,13 @@ def test_xclip_is_used_where_appearance_decides(telling, method, read, colours, 
     model = actsure.train(colours(telling), folds=3, method=method)
     assert [each.kind for each in model._model.reader.extractors] == read
     assert (model.training.accuracy > 0.9) == telling
+    assert model.training.choice.endswith("so it is used." if telling else "so it is left out.")
+
+
+def test_xclip_is_not_tried_within_one_scene(colours, offline, caplog):
+    model = actsure.train(colours(True, scene=6 * np.arange(32)[:, None]), folds=3)
+    assert model.training.accuracy < 0.9
+    assert "X-CLIP" not in caplog.text + model.training.choice
 
 
 def test_training_goes_on_where_xclip_cannot_be_fetched(colours, offline, caplog):

@@ -73,7 +73,9 @@ class FeatureReader:
         self.sampling = Sampling(**settings.model_dump(include=set(Sampling.model_fields)))
         window, stride = settings.timeline_window_seconds, settings.timeline_stride_seconds
         self.sliding = Sliding(window_seconds=window, stride_seconds=min(stride, window))
-        self.excerpts = Excerpts(**self.sliding.model_dump(), count=settings.timeline_windows)
+        self.excerpts = Excerpts(
+            **self.sliding.model_dump(), count=1 if (count := settings.timeline_windows) is None else count
+        )
         self._averages_rows = settings.rows == "windows"
         if (step := settings.timeline_step_seconds) and not extractors:
             self.sliding = Sliding(window_seconds=step, stride_seconds=step)

@@ -39,7 +39,7 @@ def _two_stream(encoder: str) -> Row:
 _KERNEL = Row(
     "actsure.methods.clips.kernel:Kernel",
     KernelOptions,
-    {"rows": "frames", "max_steps": 256, "stretch_levels": True, "focus": True},
+    {"rows": "frames", "max_steps": 256, "focus": True},
 )
 _SEQUENCES = {
     "rows": "frames",
@@ -91,6 +91,7 @@ FINETUNE_DEFAULTS: dict[str, Any] = {
     "optimiser": "sgd",
     "learning_rate": 1e-3,
     "weight_decay": 1e-4,
+    "stretch_levels": False,
 }
 
 

@@ -43,6 +43,8 @@ from actsure.training.step_labels import label_rows, step_names
 log = logging.getLogger(__name__)
 
 _WINDOW_CLIPS = 10_000  # the most that are read again for excerpts
+# Of videos, this share is read again, and no fewer than this many, unless the setting timeline_windows asks for all.
+_EXCERPT_SHARE, _LEAST_EXCERPTS = 0.15, 40
 _ARRAY_FOLDS = 2
 
 
@@ -146,16 +148,20 @@ def _fit_windows(material: TrainingSet, fitting: Fitting) -> tuple[Predictor, ..
 def window_samples(material: TrainingSet, seed: int) -> "Excerpts | None":
     """Excerpts of the clips, and the clips that are no longer than one. None if all are short.
 
-    With video the long clips are samples too, to learn from, which costs little beside reading them.
+    With video the long clips are samples too, to learn from, so a few excerpts are enough to set the threshold.
     """
     plan, samples = material.reader.excerpts, material.samples
-    chosen = np.sort(spread_over_classes(samples.targets, seed)[:_WINDOW_CLIPS])
+    order = spread_over_classes(samples.targets, seed)[:_WINDOW_CLIPS]
+    chosen = np.sort(order)
     samples, examples = samples.take(chosen), [material.examples[index] for index in chosen]
     long = [index for index, item in enumerate(samples.features) if plan.is_shorter_than(span_of(item)[1])]
     if not (long and plan.count):
         return None
-    excerpts, origins = [], []
-    for index, windows in zip(long, material.reader.read_excerpts([examples[i] for i in long]), strict=True):
+    excerpts, origins, again = [], [], long
+    if material.reader.extractors and material.reader.settings.timeline_windows is None:
+        turns = chosen.searchsorted(order)
+        again = sorted(turns[np.isin(turns, long)][: max(_LEAST_EXCERPTS, round(_EXCERPT_SHARE * len(long)))])
+    for index, windows in zip(again, material.reader.read_excerpts([examples[i] for i in again]), strict=True):
         for window in [] if isinstance(windows, VideoError) else windows:
             excerpts.append(window)
             origins.append(index)

@@ -19,7 +19,16 @@ from actsure.core.recording import Recording
 from actsure.core.results import Failure
 from actsure.core.settings.base import Data
 from actsure.core.settings.call import Call
-from actsure.core.settings.groups import AnswerSettings, CompareSettings, DataSettings, MethodName, Options, Smoothing
+from actsure.core.settings.groups import (
+    AnswerSettings,
+    ClipOptions,
+    CompareSettings,
+    DataSettings,
+    KernelOptions,
+    MethodName,
+    Options,
+    Smoothing,
+)
 from actsure.core.settings.networks import Finetune
 from actsure.decoding.scores import TimelineEvaluation
 from actsure.features.reader import FeatureReader, Memo
@@ -116,6 +125,12 @@ def _options_of(names: Sequence[str], call: Call, examples: Sequence[Recording])
     for name in call.values:
         uses = [options.has_effect(name) for options in chosen.values() if name in type(options).model_fields]
         call.refuse([name] if uses and not any(uses) else [], "on any of these methods")
+    # A method that has no use for the close view passes over it, so all can share one reading of the clips.
+    if any(isinstance(options, KernelOptions) and options.focus for options in chosen.values()):
+        frozen = [
+            name for name, each in chosen.items() if isinstance(each, ClipOptions) and not each.only(Finetune).finetune
+        ]
+        chosen |= {name: chosen[name].model_copy(update={"focus": True}) for name in frozen}
     return chosen
 
 

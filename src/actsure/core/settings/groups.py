@@ -11,6 +11,7 @@ from actsure.core.settings.base import Listed, Settings, setting, split_commas
 MIN_REGION_SHARE = 0.01  # of the frame's width and of its height
 REJECT_RATE = 0.05
 CLUSTERS = 12
+_STRETCH_LEVELS = "Brighten dim or flat footage before a backbone sees it."
 # Each setting that a table beside DATA stands for, and what follows DATA's name in the table's.
 SIDECARS = {name: f".{name}.csv" for name in ("about", "subjects", "checks")}
 
@@ -146,7 +147,7 @@ class Framing(Settings):
     """What a backbone is shown of a window."""
 
     test_crops: int = setting(1, "How many crops of each window are averaged.", ge=1, le=9)
-    stretch_levels: bool = setting(False, "Brighten dim or flat footage before a backbone sees it.")
+    stretch_levels: bool = setting(False, _STRETCH_LEVELS)
 
 
 class Focus(Settings):
@@ -208,8 +209,11 @@ class Rows(MaxSteps):
 
 
 class Excerpts(Settings):
-    timeline_windows: int = setting(
-        1, "Excerpts of each training clip that timelines are learnt from. 0 reads less.", ge=0, le=64
+    timeline_windows: int | None = setting(
+        None,
+        "Excerpts of each training clip that timelines are learnt from. Without it, one each of a sample.",
+        ge=0,
+        le=64,
     )
 
 
@@ -249,6 +253,8 @@ class Options(MethodName, RunSettings, Region, Holdout, TimelineWindows):
 
 class ClipOptions(Options, HoldoutSettings, BackboneSettings, ClipWindows, Rows, Excerpts):
     """What every method for clips has."""
+
+    stretch_levels: bool = setting(True, _STRETCH_LEVELS)
 
 
 class KernelOptions(ClipOptions, Focus):
@@ -315,7 +321,7 @@ class Like(Settings):
 
 class SearchSettings(RunSettings, Facts, Region, Seed, Top, Like, Streams, ClipWindows):
     timeline_window_seconds: float = setting(2.0, "The length of a backbone's windows in a recording.", ge=0.1)
-    stretch_levels: bool = setting(True, "Brighten dim or flat footage before a backbone sees it.")
+    stretch_levels: bool = setting(True, _STRETCH_LEVELS)
 
 
 class DiscoverSettings(RunSettings, Facts, Region, Seed, Trust, Streams):
