@@ -13,7 +13,8 @@ class Viterbi:
     """
 
     def __init__(self, paths: int, transitions: np.ndarray, shortest: np.ndarray) -> None:
-        self._transitions, self._shortest, self._states = transitions, shortest, np.arange(len(shortest))
+        self._shortest, self._states = shortest, np.arange(len(shortest))
+        self._arrivals = np.ascontiguousarray(transitions.swapaxes(-1, -2))  # (to, from), which is quicker to search
         shape, depth = (paths, len(shortest)), int(shortest.max())
         self._steps = self._given = self._next_try = 0
         # For each state, the best way to be in a run of it that is long enough, and where that run began.
@@ -28,15 +29,16 @@ class Viterbi:
     def push(self, scores: np.ndarray) -> np.ndarray:
         """(steps, paths, states) -> the states of the steps that are now settled, (settled, paths)"""
         depth, paths = len(self._entries), np.arange(len(self._total))[:, None]
+        targets = self._states[: self._arrivals.shape[-2]]
         for step in scores:
             self._steps += 1
             self._sum += step
             start = self._steps - self._shortest
             stay, begin = self._total + step, self._entries[start % depth, :, self._states].T + self._sum
             self._total, self._began = np.maximum(stay, begin), np.where(begin > stay, start, self._began)
-            ways = self._total[:, :, None] + self._transitions
-            best = ways.argmax(axis=1)
-            self._entries[self._steps % depth] = ways.max(axis=1) - self._sum
+            ways = self._total[:, None] + self._arrivals
+            best = ways.argmax(axis=2)
+            self._entries[self._steps % depth] = ways[paths, targets, best] - self._sum
             self._earlier.append((best, self._began[paths, best]))
         if self._steps < self._next_try:
             return self._give(self._given, [])

@@ -21,6 +21,7 @@ _UNKNOWN_CHANGE = -2.5  # the score of going into unknown, and of coming out
 # The usual choice comes first, and another must beat it by a margin. Evidence is low, since steps repeat each other.
 _EVIDENCE, _RARITY, _MIN_GAIN = (0.25, 0.125, 0.5, 1.0, 2.0), (0.25, 0.0, 0.5), 0.03
 _TUNING_STEPS, _STRETCH_STEPS = 50_000, 5_000
+_TUNING_VALUES = 2_000_000  # steps times classes
 
 
 def learn_dynamics(
@@ -54,7 +55,8 @@ def learn_dynamics(
         for first in range(0, len(truth), _STRETCH_STEPS)
     ]
     tallies: dict[int, np.ndarray] = defaultdict(lambda: np.zeros(1))
-    for fold, scores, truth in stretches[:: 1 + sum(len(truth) for *_, truth in stretches) // _TUNING_STEPS]:
+    most_steps = min(_TUNING_STEPS, _TUNING_VALUES // actions)
+    for fold, scores, truth in stretches[:: 1 + sum(len(truth) for *_, truth in stretches) // most_steps]:
         *rules, plain = (calibration.model_copy(update={"dynamics": own, "threshold": None}) for own in options[fold])
         decoded = _decode(scores, rules) + _decode(scores, [plain])
         tallies[fold] = tallies[fold] + [_tally(truth, found, actions) for found in decoded]

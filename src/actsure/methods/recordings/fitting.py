@@ -26,7 +26,7 @@ from actsure.metrics.segments import bout_lengths
 
 # The networks are kept if the first cuts its fold's loss by this share.
 _MIN_GAIN = 0.02
-_BLEND_STEPS = 50_000
+_BLEND_STEPS, _BLEND_VALUES = 50_000, 1_000_000  # at most; a step has a value for each class
 
 
 def fit_steps(
@@ -114,7 +114,7 @@ def _usual_and_far(distances: np.ndarray, targets: np.ndarray) -> np.ndarray:
 def _fit_blend(outputs: np.ndarray, data: LabelledSteps, scored: np.ndarray) -> tuple[Weights, float]:
     """A weight for each member and a bias for each class, which also calibrate; and their loss."""
     steps = np.flatnonzero(scored)
-    steps = steps[:: 1 + len(steps) // _BLEND_STEPS]
+    steps = steps[:: 1 + len(steps) // min(_BLEND_STEPS, _BLEND_VALUES // outputs.shape[2])]
     outputs, targets, members = outputs[:, steps].astype(np.float64), data.targets[steps], len(outputs)
     if not data.multilabel:
         outputs -= outputs.mean(axis=2, keepdims=True)
