@@ -42,6 +42,8 @@ class Bouts:
 
     def within(self, start: float, end: float) -> "Bouts":
         """Cut to that span. A point event on its edge is kept."""
+        if not self or (start <= self.starts[0] and self._reached[-1] <= end):
+            return self
         spans = self.spans.clip(start, end)
         is_point = (self.starts == self.ends) & (self.starts == spans[:, 0])
         return Bouts(spans[(spans[:, 0] < spans[:, 1]) | is_point])

@@ -15,6 +15,7 @@ from actsure.core.recording import Part
 from actsure.core.results import Origin
 
 _NAMED = 20
+_ALWAYS = Bouts([(0, math.inf)])
 
 
 @dataclass(eq=False)
@@ -49,8 +50,7 @@ class Observation:
     @property
     def scored(self) -> Bouts | None:
         """None if that rests on a length that is not known."""
-        limits = Bouts([(0, math.inf)]) if self.limits is None else self.limits
-        scored = limits.within(0, self.seconds or math.inf).within(*self.span_seconds)
+        scored = (_ALWAYS if self.limits is None else self.limits).within(self.span_seconds[0], self.end_seconds)
         return scored if np.isfinite(scored.ends).all() else None
 
     @property
@@ -59,7 +59,7 @@ class Observation:
 
     @property
     def is_partly_scored(self) -> bool:
-        return self.scored_seconds is not None and self.scored_seconds < (self.seconds or math.inf) - 1e-3
+        return (scored := self.scored_seconds) is not None and scored < (self.seconds or math.inf) - 1e-3
 
     @property
     def end_seconds(self) -> float:
