@@ -32,6 +32,7 @@ from actsure.training.samples import classes_of, groups_of, targets_of
 from actsure.video.writer import REPEATABLE
 
 ACTSURE = [sys.executable, "-m", "actsure"]
+TURNS = ("Job", "Run", "Seconds", "Times as fast", "GB")  # the columns of `in_turn`
 CLIP_SETS = ("workouts", "movies", "interactions")
 
 
@@ -119,3 +120,17 @@ def timed(command: Sequence[object], **environment: str) -> tuple[float, float, 
             raise SystemExit(f"This failed: {command}")
         out.seek(0)
         return seconds, usage.ru_maxrss * 1024 / 1e9, out.read()
+
+
+def in_turn(job, contenders, repeats=3):
+    """Each contender takes the turn's number. The first is the baseline. Gives what each printed in the last turn."""
+    runs = {name: [] for name in contenders}
+    for turn in range(repeats):
+        for name in [*contenders][:: (-1) ** turn]:
+            runs[name].append(contenders[name](turn))
+    baseline = np.array([seconds for seconds, *_ in next(iter(runs.values()))])
+    for name, own in runs.items():
+        seconds, memory, _ = zip(*own, strict=True)
+        ratio = "{:.2f} ({:.2f}–{:.2f})".format(*np.percentile(baseline / seconds, [50, 0, 100]))
+        print_row(job, name, f"{np.median(seconds):.1f}", ratio, f"{max(memory):.2f}")
+    return {name: own[-1][2] for name, own in runs.items()}

@@ -1,4 +1,4 @@
-"""Large jobs on made-up data: UGPT's draws, `auto` on ten times the clips, `linear` on 100,000, and a large report."""
+"""Large jobs on made-up data: UGPT's draws, training on many clips or recordings, and a large report."""
 
 import argparse
 import json
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from common import ACTSURE, timed, variant
+from common import ACTSURE, TURNS, in_turn, print_header, timed, variant
 
 import actsure
 from actsure.features.reader import ARRAY
@@ -71,6 +71,31 @@ def linear(folder):
     print(f"linear: {seconds:.0f} s, {memory:.2f} GB. {out.splitlines()[1]}")
 
 
+def write_recordings(folder, count, classes, bouts=8, width=64):
+    """Of about 30 s, at five rows a second."""
+    rng, lines = np.random.default_rng(0), ["video,label,start,end,group"]
+    centres = 0.4 * rng.normal(size=(classes, width))
+    folder.mkdir()
+    for index in range(count):
+        labels, lengths = rng.integers(classes, size=bouts), rng.integers(8, 30, bouts)
+        rows = centres[labels.repeat(lengths)] + rng.normal(size=(lengths.sum(), width))
+        np.save(folder / f"{index}.npy", rows.astype(np.float16))
+        spans = zip(labels, (lengths.cumsum() - lengths) / 5, lengths.cumsum() / 5, strict=True)
+        lines += [f"{index}.npy,c{label},{start},{end},g{index // 2}" for label, start, end in spans]
+    (folder / "labels.csv").write_text("\n".join(lines))
+    return folder
+
+
+def recordings(folder):
+    def training(count, classes):
+        data = write_recordings(folder / f"{count}-{classes}", count, classes)
+        return lambda turn: timed([*ACTSURE, "train", data, "--rows-per-second", 5, "--out", f"{data}-model{turn}"])
+
+    print_header(*TURNS)
+    sizes = (400, 100), (40, 100), (400, 10)
+    in_turn("`train`", {"{} recordings of {} classes".format(*size): training(*size) for size in sizes})
+
+
 def report(folder):
     rng, rows = np.random.default_rng(0), ["video,label"]
     with (folder / "answers.jsonl").open("w") as answers:
@@ -89,7 +114,7 @@ def report(folder):
 
 
 if __name__ == "__main__":
-    parts = {"ugpt": ugpt, "auto": auto, "linear": linear, "report": report}
+    parts = {"ugpt": ugpt, "auto": auto, "linear": linear, "recordings": recordings, "report": report}
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("part", choices=parts)
     with tempfile.TemporaryDirectory() as scratch:

@@ -1,38 +1,41 @@
-"""Whole processes with an empty cache: `predict` beside the plain recipe, `auto` beside `linear`, and start-up.
+"""Whole processes, in turn with a baseline: the plain recipe, and another checkout such as the last release.
 
-With --against, the same commands are instead timed in this checkout and in another, such as a release, in turns.
+Times are medians. A ratio is that of each turn, with its range. With --avx2, torch keeps to AVX2 on any processor.
 """
 
 import json
+import os
+import shutil
 import sys
 import tempfile
-from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from common import ACTSURE, examples_in, parser, print_header, print_row, timed, write_table
+from common import ACTSURE, TURNS, examples_in, in_turn, parser, print_header, timed, write_table
 
 from actsure.backbones.extractors.names import as_words
+from actsure.core.store import Store
+
+HERE = Path(__file__).resolve().parents[1]
+AVX2 = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}
+STREAMS = ("--streams", "flow,subject,image")
 
 
-def uncached(*arguments, **environment):
-    with tempfile.TemporaryDirectory() as cache:
-        return timed([*ACTSURE, *arguments, "--cache", cache, "--format", "json"], **environment)
+class Checkout:
+    def __init__(self, folder, scratch):
+        self.source, self.cache = {"PYTHONPATH": str(folder.resolve() / "src")}, Path(tempfile.mkdtemp(dir=scratch))
+        found = timed([sys.executable, "-c", "import actsure; print(actsure.__file__)"], **self.source)[2].strip()
+        if not Path(found).is_relative_to(self.source["PYTHONPATH"]):
+            raise SystemExit(f"{folder} has no src/actsure, so {found} would be timed in its place.")
 
+    def run(self, *arguments, empty=False):
+        if empty:
+            shutil.rmtree(self.cache, ignore_errors=True)
+        return timed([*ACTSURE, *arguments, "--cache", self.cache, "--format", "json"], **self.source)
 
-def labels_of(examples):
-    return ",".join(sorted({as_words(example.labels[0]) for example in examples}))
-
-
-def against_plain(name, examples, *flags):
-    videos, labels = [e.video for e in examples], labels_of(examples)
-    plain = timed([sys.executable, Path(__file__).with_name("plain_recipe.py"), labels, *videos])
-    ours = uncached("predict", *videos, "--labels", labels, *flags)
-    answers = [json.loads(line)["top"][0]["label"] for line in ours[2].splitlines()]
-    same = np.mean(np.array(answers) == plain[2].splitlines())
-    cells = (f"{run[0]:.1f} s, {run[1]:.2f} GB" for run in (plain, ours))
-    print_row(name, *cells, f"{plain[0] / ours[0]:.1f}", f"{same:.0%}")
-    return labels, ours
+    def train(self, *arguments, empty=False):
+        with tempfile.TemporaryDirectory() as folder:
+            return self.run("train", *arguments, "--out", Path(folder, "model"), empty=empty)
 
 
 def shuffled(folder):
@@ -40,86 +43,71 @@ def shuffled(folder):
     return [examples[index] for index in np.random.default_rng(0).permutation(len(examples))]
 
 
-def jobs(checkout, data, count, scratch):
-    """Runs the command line of a checkout, and gives each job's name and timing."""
-    source = {"PYTHONPATH": str(checkout.resolve() / "src")}
-    found = timed([sys.executable, "-c", "import actsure; print(actsure.__file__)"], **source)[2].strip()
-    if not Path(found).is_relative_to(source["PYTHONPATH"]):
-        raise SystemExit(f"{checkout} has no src/actsure, so {found} would be timed in its place.")
-    large, small = shuffled(data / "clips/kinetics")[: count // 5], shuffled(data / "clips/workouts")[:count]
-    for name, examples in (("Kinetics clips", large), ("clips of `workouts`", small)):
-        arguments = [*(example.video for example in examples), "--labels", labels_of(examples)]
-        yield f"`predict --labels`, {len(examples)} {name}", uncached("predict", *arguments, **source)
-    videos, model = [example.video for example in small], scratch / "model"
-    train = [*ACTSURE, "train", write_table(scratch / "clips.csv", small), "--out", model, "--overwrite"]
-    for name in (f"`train`, {count} clips", "The same, cached"):
-        yield name, timed([*train, "--cache", scratch / "cache"], **source)
-    yield f"`predict --model`, {count} clips", uncached("predict", *videos, "--model", model, **source)
-    yield "`timeline --model`, a Kinetics clip", uncached("timeline", large[0].video, "--model", model, **source)
-    table = write_table(scratch / "arrays.csv", arrays := shuffled(data / "features/crime")[: 5 * count])
-    train = [*ACTSURE, "train", table, "--out", model, "--overwrite"]
-    yield f"`train`, {len(arrays)} .npy files", timed(train, **source)
-    yield "`predict --model`, one .npy file", uncached("predict", arrays[0].video, "--model", model, **source)
-    yield "`--help`", min(timed([*ACTSURE, "--help"], **source) for _ in range(9))
+def against_plain(job, examples, clips_of, checkouts, repeats, *, empty):
+    labels = ",".join(sorted({as_words(example.labels[0]) for example in examples}))
+    plain = [sys.executable, Path(__file__).with_name("plain_recipe.py"), labels]
+
+    def predict(checkout):
+        return lambda turn: checkout.run("predict", *clips_of(turn), "--labels", labels, empty=empty)
+
+    contenders = {"plain recipe": lambda turn: timed([*plain, *clips_of(turn)])}
+    contenders |= {name: predict(each) for name, each in checkouts.items()}
+    for contender in () if empty else contenders.values():
+        contender(-1)
+    printed = in_turn(job, contenders, repeats)
+    answers = [json.loads(line)["top"][0]["label"] for line in printed["actsure"].splitlines()]
+    print(f"Same answers: {np.mean(np.array(answers) == printed['plain recipe'].splitlines()):.0%}")
 
 
-def against_checkout(other, data, count, repeats):
-    """Each job's quickest run. The checkouts take turns at every job, and at going first."""
-    checkouts, runs = (other, Path(__file__).resolve().parents[1]), defaultdict(lambda: ([], []))
-    for repeat in range(repeats):
-        with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
-            sides = (1, 0) if repeat % 2 else (0, 1)
-            turns = (jobs(checkouts[s], data, count, Path(f)) for s, f in zip(sides, (first, second), strict=True))
-            for pair in zip(*turns, strict=True):
-                for side, (name, run) in zip(sides, pair, strict=True):
-                    runs[name][side].append(run)
-    print_header("Job", other, "This checkout", "Times as long")
-    for name, both in runs.items():
-        theirs, ours = map(min, both)
-        print_row(name, *(f"{run[0]:.2f} s, {run[1]:.2f} GB" for run in (theirs, ours)), f"{ours[0] / theirs[0]:.2f}")
+def first(chosen, checkouts, _):
+    """A new clip in each turn, after one run on another."""
+    clips = shuffled(chosen.data / "clips/kinetics")
+    against_plain("one clip", clips, lambda turn: [clips[turn].video], checkouts, chosen.repeats, empty=False)
 
 
-def on_kinetics(clips, precision):
-    print_header("`predict --labels`", "Plain recipe", "actsure", "Times as fast", "Same answer")
-    against_plain("40 Kinetics clips", examples_in(clips / "kinetics"), "--precision", precision)
+def many(chosen, checkouts, _):
+    clips = shuffled(chosen.data / "clips" / chosen.set)[: chosen.clips]
+    job, videos = f"{len(clips)} clips of `{chosen.set}`", [each.video for each in clips]
+    against_plain(job, clips, lambda _: videos, checkouts, chosen.repeats, empty=True)
 
 
-def alone(clips):
-    workouts, some = examples_in(clips / "workouts"), shuffled(clips / "workouts")[:200]
-    on_kinetics(clips, "auto")
-    labels, many = against_plain("200 clips of `workouts`", some)
-    few = uncached("predict", *(e.video for e in some[:20]), "--labels", labels)
-    print(f"\nTen times the videos: {many[0] / few[0]:.1f} times the time, {few[1]:.2f} to {many[1]:.2f} GB")
+def clips(chosen, checkouts, scratch):
+    table = write_table(scratch / "clips.csv", shuffled(chosen.data / "clips/workouts")[: chosen.clips])
+    contenders = {name: lambda _, each=each: each.train(table, empty=True) for name, each in checkouts.items()}
+    in_turn(f"`train`, {chosen.clips} clips", contenders, chosen.repeats)
+    compare = "compare", table, "--set", "methods=auto,linear"
+    in_turn("then `compare`", {name: lambda _, each=each: each.run(*compare) for name, each in checkouts.items()}, 1)
 
-    with tempfile.TemporaryDirectory() as scratch:
-        seconds, table = {}, write_table(Path(scratch, "clips.csv"), workouts)
-        for method in ("linear", "auto"):
-            train = [*ACTSURE, "train", table, "--method", method, "--out", Path(scratch, method), "--overwrite"]
-            train += ["--set", "timeline_windows=0"]
-            timed(train)  # fills the cache
-            print("Training {} again on workouts: {:.1f} s, {:.2f} GB".format(method, *timed(train)))
-            seconds[method] = uncached("predict", *(e.video for e in some[:100]), "--model", Path(scratch, method))[0]
-    print(f"predict on 100 clips: {seconds}, {seconds['auto'] / seconds['linear']:.2f} times")
 
-    bare, ours = (
-        min(timed(c)[0] for _ in range(9)) for c in ([sys.executable, "-c", "import typer"], [*ACTSURE, "--help"])
-    )
-    print(f"--help: {ours:.3f} s, {ours / bare:.1f} times Python with typer")
+def recordings(chosen, checkouts, _):
+    """With the streams in the usual cache, which leaves the default's further work its largest share."""
+    ours, cached = checkouts["actsure"], Store(None).folder / "features"
+    for name in ("suturing", "ceiling"):
+
+        def train(*arguments, name=name):
+            shutil.rmtree(ours.cache)
+            shutil.copytree(cached, ours.cache / "features", copy_function=os.link)
+            return ours.train(chosen.data / "recordings" / name, *arguments)
+
+        in_turn(f"`{name}`", {"streams named": lambda _: train(*STREAMS), "default": lambda _: train()}, chosen.repeats)
 
 
 def main() -> None:
-    arguments = parser(__doc__)
+    jobs, arguments = {each.__name__: each for each in (first, many, clips, recordings)}, parser(__doc__)
+    arguments.add_argument("job", choices=jobs)
     arguments.add_argument("--against", type=Path, metavar="CHECKOUT", help="a folder that holds src/actsure")
-    arguments.add_argument("--clips", type=int, default=50, help="with --against: how many, at least 5")
-    arguments.add_argument("--repeats", type=int, default=2, help="with --against")
-    arguments.add_argument("--kinetics", metavar="PRECISION", help="only the Kinetics clips, at this precision")
+    arguments.add_argument("--set", default="kinetics", help="of clips, for many")
+    arguments.add_argument("--clips", type=int, default=150, help="at most")
+    arguments.add_argument("--repeats", type=int, default=3)
+    arguments.add_argument("--avx2", action="store_true")
     chosen = arguments.parse_args()
-    if chosen.against:
-        against_checkout(chosen.against, chosen.data, chosen.clips, chosen.repeats)
-    elif chosen.kinetics:
-        on_kinetics(chosen.data / "clips", chosen.kinetics)
-    else:
-        alone(chosen.data / "clips")
+    os.environ.update(AVX2 if chosen.avx2 else {})
+    print_header(*TURNS)
+    with tempfile.TemporaryDirectory() as scratch:
+        folders = {"release": chosen.against, "actsure": HERE}
+        jobs[chosen.job](
+            chosen, {name: Checkout(each, scratch) for name, each in folders.items() if each}, Path(scratch)
+        )
 
 
 if __name__ == "__main__":

@@ -23,7 +23,6 @@ from actsure.core.results import Segment, Timeline
 from actsure.decoding.scores import score_timelines
 from actsure.model.drift import DriftMonitor
 from actsure.model.live.events import Follower
-from actsure.model.storing import save_model
 from actsure.video import Video
 
 sys.path.append(str(Path(__file__).parents[1]))
@@ -190,14 +189,15 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("model", type=Path)
     arguments.add_argument("table", choices=["delays", "rtsp", "outages", "memory", "streams"])
+    arguments.add_argument("--look-ahead", type=float, metavar="SECONDS", help="of the model, if it is trained here")
     arguments.add_argument("--hours", type=float, default=6)
     arguments.add_argument("--streams", type=int, default=8)
     chosen = arguments.parse_args()
     examples = examples_in(chosen.data / "recordings" / "suturing")
     tests = [each for each in examples if each.group in "HI"]
     if not chosen.model.exists():
-        model = actsure.train([e for e in examples if e.group not in "EHI"], streams=("flow", "subject", "image"))
-        save_model(model._model, chosen.model, overwrite=False)
+        training = [each for each in examples if each.group not in "EHI"]
+        actsure.train(training, out=chosen.model, look_ahead_seconds=chosen.look_ahead)
     with tempfile.TemporaryDirectory() as scratch:
         if chosen.table == "delays":
             delays(chosen.model, tests)
