@@ -4,7 +4,18 @@ from collections import defaultdict
 from itertools import product
 
 import numpy as np
-from common import CLIP_SETS, examples_in, folds_of, parser, print_header, print_row, reader_for, train_on, variant
+from common import (
+    CLIP_SETS,
+    examples_in,
+    few_of_each_group,
+    folds_of,
+    parser,
+    print_header,
+    print_row,
+    reader_for,
+    train_on,
+    variant,
+)
 
 from actsure.core.settings.groups import AnswerSettings
 from actsure.methods.base import bin_means
@@ -16,12 +27,15 @@ PRECISIONS = ("float32", "auto")
 
 
 def main() -> None:
-    clips = parser(__doc__).parse_args().data / "clips"
+    arguments = parser(__doc__)
+    arguments.add_argument("--sets", nargs="+", default=[*CLIP_SETS, "kinetics"])
+    arguments.add_argument("--of-a-group", type=int, default=100, help="at most so many clips of each class")
+    chosen = arguments.parse_args()
     settings, memos = {name: variant(precision=name) for name in PRECISIONS}, {name: {} for name in PRECISIONS}
     readers = {name: reader_for(s, memo=memos[name]) for name, s in settings.items()}
     cosines, answers = [], defaultdict(list)
-    for name in (*CLIP_SETS, "kinetics"):
-        examples = examples_in(clips / name)
+    for name in chosen.sets:
+        examples = few_of_each_group(examples_in(chosen.data / "clips" / name), chosen.of_a_group)
         exact, quick = (
             unit_length(bin_means([item[reader.outputs[0]] for item in reader.read(examples)]))
             for reader in readers.values()
@@ -33,6 +47,7 @@ def main() -> None:
                 model = Model(settings[used], AnswerSettings(), reader.extractors, predictors, memo=memos[used])
                 pairs = zip(test, Recognizer(model).predict_many(test), strict=True)
                 answers[trained, used] += [(p.top[0].label in e.labels, p.unknown) for e, p in pairs]
+    print(f"auto is {readers['auto'].precision}.")
     print(f"Cosine over {len(cosines)} clips: mean {np.mean(cosines):.4f}, least {min(cosines):.4f}")
     print_header("Trained at", "Used at", "Accuracy", "Known rejected")
     for pair, rows in answers.items():

@@ -79,6 +79,7 @@ def report_arrays(examples, method, folder):
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--tune", action="store_true")
+    arguments.add_argument("--annotated", action="store_true", help="also train on stitched recordings")
     arguments.add_argument("--method", default="auto")
     arguments.add_argument("--arrays", choices=["crime", "cad120"])
     chosen = arguments.parse_args()
@@ -97,7 +98,7 @@ def main() -> None:
         print_header(
             "Model", "Known time right", "Known time rejected", "Foreign time unknown", "F1 at 50", "Segments / true"
         )
-        on_clips = train_on(training, variant(method=chosen.method, timeline_windows=1))
+        on_clips = train_on(training, variant(method=chosen.method, timeline_windows=None))
         model = on_clips._model
         for_clips = [predictor for predictor in model.predictors if predictor.scope == "clips"]
         plain = Model(
@@ -105,13 +106,12 @@ def main() -> None:
         )
         report("Baseline: the clips' own classifier and threshold, no smoothing", Recognizer(plain), tests)
         report("Trained on clips", on_clips, tests)
-        annotated = recordings("train", training, interactions, None, 8, Path(scratch))
-        report(
-            "Trained on stitched recordings",
-            model := actsure.train(annotated, method="kernel" if chosen.method == "auto" else chosen.method),
-            tests,
-        )
-        print(model.training.choice)
+        on_all = train_on(training, variant(method=chosen.method, timeline_windows=1))
+        report("The same, with an excerpt of every clip", on_all, tests)
+        if chosen.annotated:
+            model = actsure.train(recordings("train", training, interactions, None, 8, Path(scratch)))
+            report("Trained on stitched recordings", model, tests)
+            print(model.training.choice)
 
 
 if __name__ == "__main__":
