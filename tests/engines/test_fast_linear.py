@@ -58,6 +58,13 @@ print(uses_vnni(), network(torch.ones(2, 97).triu())[1, 0].item(), 0 < int8_gain
     assert (vnni, float(total), is_ratio) == ("False", pytest.approx(96, rel=0.01), "True")
 
 
+def test_int8_answers_alike_before_and_after_its_weights_are_laid_out(layer):
+    x, int8 = torch.randn(5, 96), Int8Linear(layer, has_vnni=uses_vnni())
+    first, plain = int8(x), int8._weight
+    assert all(torch.equal(int8(x), first) for _ in range(20))
+    assert int8._weight is not plain
+
+
 def test_int8_takes_a_token_whose_values_are_all_equal(layer):
     x = torch.tensor([[0.0], [3.0]]).expand(2, 96)
     torch.testing.assert_close(Int8Linear(layer, has_vnni=uses_vnni())(x), layer(x), atol=0.03, rtol=0)

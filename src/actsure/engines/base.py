@@ -35,6 +35,7 @@ class Engine:
         self._load, self._workers, self._batch_size, self._prepare_worker = load, workers, batch_size, prepare_worker
         self.capacity = 2 * workers * batch_size  # windows that may wait
         self._network: Callable[..., Arrays] | None = None
+        self._early_load: Future[object] | None = None
         self._start()
 
     def shared(self, key: Hashable) -> "Engine":
@@ -43,7 +44,7 @@ class Engine:
 
     def start_loading(self) -> None:
         """While the first window is decoded. If that fails, the window's worker tries again, and tells why."""
-        self._pool.submit(self._loaded)
+        self._early_load = self._early_load or self._pool.submit(self._loaded)
 
     def submit(self, window: np.ndarray) -> Future[Arrays]:
         """Blocks while the workers are behind, so that decoded frames do not pile up."""

@@ -51,7 +51,8 @@ class Int8Linear(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         if next(self._calls) == _PACK_AT_CALL:
-            self._weight = torch.ops.onednn.qlinear_prepack(self._weight.to_dense().T, [_ROWS, x.shape[-1]])
+            weight = self._weight.to_dense().T.contiguous()  # packing ignores strides
+            self._weight = torch.ops.onednn.qlinear_prepack(weight, [_ROWS, x.shape[-1]])
         # Made for tables of embeddings, it rounds each row in one pass, and ends it with its step and its lowest value.
         rounded = torch.ops.quantized.embedding_bag_byte_prepack(x.reshape(-1, x.shape[-1]).contiguous())
         levels, ends = rounded.split([x.shape[-1], 8], dim=1)

@@ -71,7 +71,7 @@ class Cluster:
         if self._gpus:
             self.precisions: list[str] = ["float16" if run.precision == "auto" else run.precision] * len(extractors)
         elif run.device in ("auto", "cpu"):
-            here = RunSettings(device="cpu", precision=run.precision)
+            here = RunSettings(device="cpu", precision=run.precision, cache=run.cache)
             self.precisions = [extractor.on(here).precision for extractor in extractors]
         else:
             raise ActsureError(f"The cluster has no device {run.device!r}. Choose --device from: auto, cpu.")

@@ -1,7 +1,6 @@
 """Whether a costlier backbone tells these actions apart any better: X-CLIP for recordings, V-JEPA 2 for clips.
 
-It is tried on a sample, and only where what has been read does poorly on held-out groups. Within one
-scene X-CLIP does not match the streams, so recordings must also show many.
+It is tried on a sample, and only where what has been read does poorly on held-out groups.
 """
 
 import logging
@@ -15,27 +14,22 @@ import numpy as np
 from actsure.calibration.folds import spread_over_classes
 from actsure.core.errors import ActsureError, VideoError
 from actsure.core.progress import track
-from actsure.core.settings.groups import Options, RunSettings, TemporalOptions
+from actsure.core.settings.groups import Options, TemporalOptions
 from actsure.extractors import GIGABYTES
-from actsure.extractors.base import Extractor
 from actsure.features.choice import build_extractor, choose_extractors
 from actsure.features.reader import FeatureReader
-from actsure.features.series import Features
 from actsure.io.sequences import is_sequence
 from actsure.methods.base import Samples, Task
 from actsure.methods.clips.descriptors import Descriptor, describe, directions, fit_scaling
 from actsure.methods.clips.kernel_ridge import fit_exactly, kernel
-from actsure.methods.recordings.steps import step_rows
 from actsure.streams.extractors import STREAMS
 from actsure.training.fitting import Fitted, Fitting, clip_splits, fit
 from actsure.training.recordings import Windows
 from actsure.training.samples import TrainingSet, task_of
-from actsure.training.scenes import Thumbnails, are_many_scenes
 
 T = TypeVar("T")
 
 _SAMPLES_A_CLASS, _LEAST_SAMPLES, _MOST_SAMPLES = 8, 48, 160
-_THUMBNAILS = 24
 # The held-out accuracy at which nothing more is tried.
 _GOOD_STREAMS, _GOOD_CLIPS = 0.9, 0.75
 _ABOVE_CHANCE = 0.2
@@ -76,17 +70,18 @@ class _OfMoments:
         scores = fitted.scores.probabilities[places] / np.sqrt(targets.mean(axis=0))
         if (accuracy := _is_right(scores, targets[held_out[places]]).mean()) >= _GOOD_STREAMS:
             return None
-        rows, thumbnails = held_out[places], Thumbnails({}, material.options.only(RunSettings))
-        seen = _read_moments(material, thumbnails, rows[:: math.ceil(len(rows) / _THUMBNAILS)], "Looking at the scenes")
-        if not are_many_scenes(step_rows(seen, thumbnails.outputs)):
-            return None
-        return cls(material, options.model_copy(update={"streams": (*STREAMS, cls.family)}), rows, accuracy)
+        return cls(material, options.model_copy(update={"streams": (*STREAMS, cls.family)}), held_out[places], accuracy)
 
     def run(self) -> _Outcome:
-        samples, extractor = self.material.samples, build_extractor(self.family, self.material.options)
-        features = _read_moments(self.material, extractor, self.rows, f"Trying {self.name}")
-        targets = samples.targets[self.rows]
-        described = [describe(features, Descriptor(name, "mean")) for name in extractor.outputs]
+        material, samples = self.material, self.material.samples
+        reader = FeatureReader([build_extractor(self.family, material.options)], material.options)
+        origins, middles = material.origin[self.rows], material.spans[self.rows].mean(axis=1)
+        read = _all_read(
+            reader.read_moments(material.examples[origin], middles[origins == origin])
+            for origin in track(np.unique(origins), f"Trying {self.name}")
+        )
+        features, targets = [window for windows in read for window in windows], samples.targets[self.rows]
+        described = [describe(features, Descriptor(name, "mean")) for name in reader.outputs]
         cosines = np.mean([(rows := directions(x, fit_scaling(x))) @ rows.T for x in described], axis=0)
         _, scores = fit_exactly(kernel(cosines, 1.0), targets, samples.groups[self.rows], 0.2)
         theirs = _is_right(scores, targets).mean()
@@ -182,17 +177,6 @@ def clearly_gains(before: np.ndarray, after: np.ndarray) -> bool:
     """McNemar's test, on whether each answer is right: more are mended than spoilt, by more than luck would give."""
     mended, spoilt = int((after & ~before).sum()), int((before & ~after).sum())
     return mended - spoilt > _CLEAR_GAIN * math.sqrt(mended + spoilt)
-
-
-def _read_moments(material: Windows, extractor: Extractor, rows: np.ndarray, job: str) -> list[Features]:
-    """At those of the samples, which are in order."""
-    reader = FeatureReader([extractor], material.options)
-    origins, middles = material.origin[rows], material.spans[rows].mean(axis=1)
-    read = _all_read(
-        reader.read_moments(material.examples[origin], middles[origins == origin])
-        for origin in track(np.unique(origins), job)
-    )
-    return [window for windows in read for window in windows]
 
 
 def _all_read(results: Iterable[T | VideoError]) -> list[T]:
