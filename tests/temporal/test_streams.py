@@ -206,17 +206,16 @@ def test_a_backbone_is_a_stream_unless_a_method_for_clips_is_named(table, tiny_x
 
 @pytest.fixture
 def colours(tmp_path, monkeypatch):
-    """Still pictures, in which flow sees nothing. Each colour is a scene, and with `telling` also the class."""
+    """Still pictures, in which flow sees nothing. With `telling`, their colour is their class."""
     for module in ("streams", "backbone_trial"):
         monkeypatch.setattr(f"actsure.training.{module}.STREAMS", ("flow",))
 
-    def write(telling, scene=0):
+    def write(telling, scenes=6):
         lines = ["video,start,end,label"]
         for k, label in enumerate(["red", "blue"] * 3):
-            colour = np.roll([200 + k, 40, 40], 2 * (k % 2) if telling else k // 2)
-            write_video(
-                tmp_path / f"{k}.mp4", np.full((20, 32, 32, 3), colour // (1 + 3 * np.any(scene)) + scene, np.uint8)
-            )
+            colour = np.roll([200 + k, 40, 40], 2 * (k % 2)) if telling else [90, 90, 90]
+            faint = np.random.default_rng(k % scenes).integers(6, size=(4, 4, 1)).repeat(8, 0).repeat(8, 1)
+            write_video(tmp_path / f"{k}.mp4", np.full((20, 32, 32, 3), faint + colour, np.uint8))
             lines += [f"{k}.mp4,0,2,{label}"]
         (tmp_path / "labels.csv").write_text("\n".join(lines))
         return tmp_path / "labels.csv"
@@ -241,7 +240,7 @@ def test_xclip_is_used_where_appearance_decides(telling, method, read, colours, 
 
 
 def test_xclip_is_not_tried_within_one_scene(colours, offline, caplog):
-    model = actsure.train(colours(True, scene=6 * np.arange(32)[:, None]), folds=3)
+    model = actsure.train(colours(True, scenes=1), folds=3)
     assert model.training.accuracy < 0.9
     assert "X-CLIP" not in caplog.text + model.training.choice
 

@@ -33,16 +33,18 @@ def test_stitched_clips_are_named_and_a_foreign_one_is_unknown(method, write_seq
     assert found == [("b", 0, 16), ("a", 16, 32), (None, 32, 48), ("c", 48, 64)]
 
 
-@pytest.mark.parametrize(("timeline_windows", "read_again"), [(None, 6), (1, 15)])
+@pytest.mark.parametrize(
+    ("settings", "read_again"), [({}, 6), ({"timeline_windows": 1}, 15), ({"reject_rate": 0.15}, 12)]
+)
 def test_only_a_sample_of_the_videos_is_read_again(
-    timeline_windows, read_again, colour_video, tiny_xclip, tmp_path, monkeypatch
+    settings, read_again, colour_video, tiny_xclip, tmp_path, monkeypatch
 ):
     read, again = FeatureReader.read_excerpts, []
     monkeypatch.setattr("actsure.training.clips._LEAST_EXCERPTS", 6)
     monkeypatch.setattr(FeatureReader, "read_excerpts", lambda self, videos: again.extend(videos) or read(self, videos))
     for k, name in enumerate([*COLOURS] * 5):
         colour_video(tmp_path / "clips" / name / f"{k}.mp4", COLOURS[name], seconds=3, seed=k)
-    model = actsure.train(tmp_path / "clips", backbone=tiny_xclip, timeline_windows=timeline_windows, reject_rate=0)
+    model = actsure.train(tmp_path / "clips", backbone=tiny_xclip, **{"reject_rate": 0} | settings)
     assert Counter(each.labels[0] for each in again) == dict.fromkeys(COLOURS, read_again // 3)
     new = colour_video(tmp_path / "new.mp4", COLOURS["green"], seconds=5, seed=99)
     assert [(each.label, each.start, each.end) for each in model.timeline(new)] == [("green", 0, 5)]

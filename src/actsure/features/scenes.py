@@ -1,23 +1,27 @@
-"""Whether footage shows one scene or many, by how alike its pictures are when seen from afar."""
+"""Telling scenes apart by small grey stills. Two of one scene correlate by about 0.8, and unrelated ones by 0.1."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from actsure.backbones.framing import resize_with_pillow
-from actsure.extractors.base import Arrays, Extractor
+from actsure.core.recording import Recording
+from actsure.features.inputs import open_frames
 
-_SIDE = 8
-# The mean correlation is 0.6 to 0.8 for a fixed camera, over days and in the dark, and about 0.1 for edited video.
-_ALIKE = 0.35
-
-
-class Thumbnails(Extractor):
-    kind, outputs, short_side = "thumbnails", ("picture/thumbnail",), 32
-
-    def extract(self, window: np.ndarray) -> Arrays:
-        return {self.outputs[0]: resize_with_pillow(window, _SIDE, _SIDE, "bilinear").reshape(1, -1)}
+STILLS = 12  # that stand for some footage
+_SIDE = 16
+_MANY_SCENES = 0.35  # the mean correlation where about three share the time
 
 
-def are_many_scenes(thumbnails: np.ndarray) -> bool:
-    """(pictures, values). It takes about three scenes that share the time. A blank picture shows none."""
-    shown = thumbnails[np.ptp(thumbnails, axis=1) > 0]
-    return len(shown) > 1 and bool(np.corrcoef(shown)[np.triu_indices(len(shown), 1)].mean() < _ALIKE)
+def still(video: Recording, seconds: float) -> np.ndarray:
+    """Centred and of unit length, so that the product of two is their correlation. A blank picture gives zeros."""
+    import cv2
+
+    with open_frames(video) as opened:
+        [frame] = opened.frames([seconds], short_side=4 * _SIDE)
+    grey = cv2.resize(frame.mean(axis=2), (_SIDE, _SIDE), interpolation=cv2.INTER_AREA).ravel()
+    return np.asarray((grey - grey.mean()) / max(np.linalg.norm(grey - grey.mean()), 1))
+
+
+def are_many_scenes(stills: Sequence[np.ndarray]) -> bool:
+    shown = np.array([each for each in stills if each @ each > 0.5])
+    return len(shown) > 1 and bool((shown @ shown.T)[np.triu_indices(len(shown), 1)].mean() < _MANY_SCENES)

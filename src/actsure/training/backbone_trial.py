@@ -1,11 +1,13 @@
 """Whether a costlier backbone tells these actions apart any better: X-CLIP for recordings, V-JEPA 2 for clips.
 
-It is tried on a sample, and only where what has been read does poorly on held-out groups.
+It is tried on a sample, and only where what has been read does poorly on held-out groups. Within one
+scene X-CLIP does not match the streams, so recordings must also show many.
 """
 
 import logging
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
@@ -18,6 +20,7 @@ from actsure.core.settings.groups import Options, TemporalOptions
 from actsure.extractors import GIGABYTES
 from actsure.features.choice import build_extractor, choose_extractors
 from actsure.features.reader import FeatureReader
+from actsure.features.scenes import STILLS, are_many_scenes, still
 from actsure.io.sequences import is_sequence
 from actsure.methods.base import Samples, Task
 from actsure.methods.clips.descriptors import Descriptor, describe, directions, fit_scaling
@@ -69,6 +72,8 @@ class _OfMoments:
         # The sample has as much of a rare class as of a common one, which the streams must be told.
         scores = fitted.scores.probabilities[places] / np.sqrt(targets.mean(axis=0))
         if (accuracy := _is_right(scores, targets[held_out[places]]).mean()) >= _GOOD_STREAMS:
+            return None
+        if not are_many_scenes([*_stills(material, held_out[places[:: math.ceil(len(places) / STILLS)]])]):
             return None
         return cls(material, options.model_copy(update={"streams": (*STREAMS, cls.family)}), held_out[places], accuracy)
 
@@ -177,6 +182,12 @@ def clearly_gains(before: np.ndarray, after: np.ndarray) -> bool:
     """McNemar's test, on whether each answer is right: more are mended than spoilt, by more than luck would give."""
     mended, spoilt = int((after & ~before).sum()), int((before & ~after).sum())
     return mended - spoilt > _CLEAR_GAIN * math.sqrt(mended + spoilt)
+
+
+def _stills(material: Windows, rows: np.ndarray) -> Iterator[np.ndarray]:
+    for row in rows:
+        with suppress(VideoError):
+            yield still(material.examples[material.origin[row]], material.spans[row].mean())
 
 
 def _all_read(results: Iterable[T | VideoError]) -> list[T]:

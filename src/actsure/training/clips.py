@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from actsure.calibration.folds import spread_over_classes
+from actsure.calibration.threshold import scores_needed
 from actsure.core.errors import VideoError
 from actsure.core.recording import Recording
 from actsure.core.results import TrainingSummary
@@ -160,7 +161,8 @@ def window_samples(material: TrainingSet, seed: int) -> "Excerpts | None":
     excerpts, origins, again = [], [], long
     if material.reader.extractors and material.reader.settings.timeline_windows is None:
         turns = chosen.searchsorted(order)
-        again = sorted(turns[np.isin(turns, long)][: max(_LEAST_EXCERPTS, round(_EXCERPT_SHARE * len(long)))])
+        for_rate = 2 * scores_needed(rate) if (rate := material.options.reject_rate) else 0
+        again = sorted(turns[np.isin(turns, long)][: max(_LEAST_EXCERPTS, for_rate, round(_EXCERPT_SHARE * len(long)))])
     for index, windows in zip(again, material.reader.read_excerpts([examples[i] for i in again]), strict=True):
         for window in [] if isinstance(windows, VideoError) else windows:
             excerpts.append(window)

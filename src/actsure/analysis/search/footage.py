@@ -9,12 +9,11 @@ import numpy as np
 from actsure.core.errors import VideoError
 from actsure.core.settings.groups import SearchSettings
 from actsure.features.inputs import open_frames, recording_at
-from actsure.methods.clips.mahalanobis import unit_length
+from actsure.features.scenes import STILLS, still
 
 # In windows of a clip, which last 10 s. Among clips, a longer video is still read as one, up to the second limit.
 _USUAL_CLIP, _LONGEST_CLIP = 1.25, 6
-_STILLS, _STILL_SIDE = 12, 16
-_SAME_SCENE = 0.5  # the correlation of two small grey stills; near 0 for unrelated scenes
+_SAME_SCENE = 0.5  # the correlation of two stills
 
 
 def durations_of(videos: Sequence[str], settings: SearchSettings) -> dict[str, float]:
@@ -36,24 +35,15 @@ def clips_among(durations: dict[str, float], settings: SearchSettings) -> set[st
 def scene_likeness(example: str, seconds: float, durations: dict[str, float], settings: SearchSettings) -> float:
     """The correlation with the example's still that three quarters of the stills from all the footage reach."""
     videos, lengths = [*durations], np.array([*durations.values()])
-    places = (np.arange(_STILLS) + 0.5) / _STILLS * lengths.sum()
+    places = (np.arange(STILLS) + 0.5) / STILLS * lengths.sum()
     owners = np.searchsorted(lengths.cumsum(), places)
     times = places - (lengths.cumsum() - lengths)[owners]
-    wanted, correlations = _still(example, seconds, settings), []
+    wanted, correlations = still(recording_at(example, settings), seconds), []
     for owner, time in zip(owners, times, strict=True):
         with suppress(VideoError):
-            correlations.append(_still(videos[owner], time, settings) @ wanted)
+            correlations.append(still(recording_at(videos[owner], settings), time) @ wanted)
     return float(np.quantile(correlations or [0], 0.25))
 
 
 def is_one_scene(example: str, seconds: float, durations: dict[str, float], settings: SearchSettings) -> bool:
     return bool(durations) and scene_likeness(example, seconds, durations, settings) > _SAME_SCENE
-
-
-def _still(video: str, seconds: float, settings: SearchSettings) -> np.ndarray:
-    import cv2
-
-    with open_frames(recording_at(video, settings)) as opened:
-        [frame] = opened.frames([seconds], short_side=4 * _STILL_SIDE)
-    grey = cv2.resize(frame.mean(axis=2), (_STILL_SIDE, _STILL_SIDE), interpolation=cv2.INTER_AREA).ravel()
-    return unit_length(grey - grey.mean())
