@@ -48,7 +48,8 @@ def show_class_scores(per_class: Mapping[str, ClassScores]) -> None:
 
 
 def _show_table(timeline: Timeline) -> None:
-    print(f"{plain(_name(timeline))} ({clock(timeline.duration_seconds)}): {len(timeline)} segments")
+    count = f"{len(timeline)} segment{'s' * (len(timeline) != 1)}"
+    print(f"{plain(_name(timeline))} ({clock(timeline.duration_seconds)}): {count}")
     if timeline:
         print_table(
             ["start", "end", "action", "confidence", "novelty"],

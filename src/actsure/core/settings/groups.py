@@ -211,7 +211,8 @@ class Rows(MaxSteps):
 class Excerpts(Settings):
     timeline_windows: int | None = setting(
         None,
-        "Excerpts of each training clip that timelines are learnt from. Without it, one each of a sample.",
+        "How many excerpts of each training clip timelines are learnt from; 0 reads none. Without it, some of the "
+        "clips give one each.",
         ge=0,
         le=64,
     )
