@@ -86,14 +86,14 @@ def write_recordings(folder, count, classes, bouts=8, width=64):
     return folder
 
 
-def recordings(folder):
+def recordings(folder, repeats=3):
     def training(count, classes):
         data = write_recordings(folder / f"{count}-{classes}", count, classes)
         return lambda turn: timed([*ACTSURE, "train", data, "--rows-per-second", 5, "--out", f"{data}-model{turn}"])
 
     print_header(*TURNS)
     sizes = (400, 100), (40, 100), (400, 10)
-    in_turn("`train`", {"{} recordings of {} classes".format(*size): training(*size) for size in sizes})
+    in_turn("`train`", {"{} recordings of {} classes".format(*size): training(*size) for size in sizes}, repeats)
 
 
 def report(folder):

@@ -16,12 +16,17 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from common import ACTSURE, parser, print_header, print_row
-from speed import labels_of, shuffled, uncached
+from common import ACTSURE, parser, print_header, print_row, timed
+from speed import labels_of, shuffled
 
 CLIENTS, LIMIT_MEGABYTES = 16, 10
 TOO_LARGE = bytes(LIMIT_MEGABYTES * 10**6 + 1)
 TINY_XCLIP = Path(__file__).parents[1] / "tests/stored/format1/xclip"
+
+
+def uncached(*arguments):
+    with tempfile.TemporaryDirectory() as cache:
+        return timed([*ACTSURE, *arguments, "--cache", cache, "--format", "json"])
 
 
 @contextmanager

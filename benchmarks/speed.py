@@ -43,8 +43,12 @@ def shuffled(folder):
     return [examples[index] for index in np.random.default_rng(0).permutation(len(examples))]
 
 
+def labels_of(examples):
+    return ",".join(sorted({as_words(example.labels[0]) for example in examples}))
+
+
 def against_plain(job, examples, clips_of, checkouts, repeats, *, empty):
-    labels = ",".join(sorted({as_words(example.labels[0]) for example in examples}))
+    labels = labels_of(examples)
     plain = [sys.executable, Path(__file__).with_name("plain_recipe.py"), labels]
 
     def predict(checkout):
@@ -66,8 +70,8 @@ def first(chosen, checkouts, _):
 
 
 def many(chosen, checkouts, _):
-    clips = shuffled(chosen.data / "clips" / chosen.set)[: chosen.clips]
-    job, videos = f"{len(clips)} clips of `{chosen.set}`", [each.video for each in clips]
+    clips = shuffled(chosen.data / "clips" / (name := chosen.set or "kinetics"))[: chosen.clips]
+    job, videos = f"{len(clips)} clips of `{name}`", [each.video for each in clips]
     against_plain(job, clips, lambda _: videos, checkouts, chosen.repeats, empty=True)
 
 
@@ -82,7 +86,7 @@ def clips(chosen, checkouts, scratch):
 def recordings(chosen, checkouts, _):
     """With the streams in the usual cache, which leaves the default's further work its largest share."""
     ours, cached = checkouts["actsure"], Store(None).folder / "features"
-    for name in ("suturing", "ceiling"):
+    for name in [chosen.set] if chosen.set else ["suturing", "ceiling"]:
 
         def train(*arguments, name=name):
             shutil.rmtree(ours.cache)
@@ -96,8 +100,8 @@ def main() -> None:
     jobs, arguments = {each.__name__: each for each in (first, many, clips, recordings)}, parser(__doc__)
     arguments.add_argument("job", choices=jobs)
     arguments.add_argument("--against", type=Path, metavar="CHECKOUT", help="a folder that holds src/actsure")
-    arguments.add_argument("--set", default="kinetics", help="of clips, for many")
-    arguments.add_argument("--clips", type=int, default=150, help="at most")
+    arguments.add_argument("--set", help="for many and recordings")
+    arguments.add_argument("--clips", type=int, default=100, help="at most")
     arguments.add_argument("--repeats", type=int, default=3)
     arguments.add_argument("--avx2", action="store_true")
     chosen = arguments.parse_args()
