@@ -131,7 +131,8 @@ export class Player {
   pause() {
     this.playing = false;
     this.video.pause();
-    if (this.#held === null) this.#move(this.time); // the picture may have led the clock
+    // The picture may have led the clock. A browser skips a seek to the very time that it paused at.
+    if (this.#held === null) this.#move(this.time + ROUNDING_SECONDS / 10);
     this.#tick();
   }
 
