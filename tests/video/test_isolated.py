@@ -34,6 +34,15 @@ def test_a_process_is_replaced_after_many_videos(path, monkeypatch):
     assert processes[0] is processes[1] and [each.poll() is None for each in processes] == [False, False, True]
 
 
+def test_a_decoder_starts_while_another_thread_has_changed_the_search_path(path, tmp_path, monkeypatch):
+    """As OpenCV does while it is imported. Its folder holds a package named `typing`."""
+    (tmp_path / "typing.py").write_text("raise ImportError")
+    isolated._stop_idle()
+    monkeypatch.syspath_prepend(tmp_path)
+    with open_isolated(path) as video:
+        assert (video.duration_seconds, video.width) == (2, 320)
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 @pytest.mark.parametrize(("name", "cause"), [("SIGKILL", "crashed"), ("SIGSTOP", "made no progress")])
 def test_a_crash_or_a_hang_costs_that_video_alone(path, monkeypatch, name, cause):

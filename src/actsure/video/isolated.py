@@ -21,6 +21,9 @@ HANG_SECONDS = 60
 _TICKS = 20
 # Decoding leaks a little with each file, so a process is replaced after this many.
 _VIDEOS_PER_PROCESS = 100
+# Where this module and its libraries were found. Later, `sys.path` may be another thread's: while OpenCV is imported,
+# it leads with a folder that hides the standard `typing`.
+_SEARCH_PATH = os.pathsep.join(os.path.abspath(folder) for folder in sys.path if folder)
 
 
 class _Process(subprocess.Popen[bytes]):
@@ -131,7 +134,7 @@ def _idle_process() -> _Process:
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "OMP_NUM_THREADS": "1"},
+        env=os.environ | {"PYTHONPATH": _SEARCH_PATH, "OMP_NUM_THREADS": "1"},
     )
 
 
