@@ -27,7 +27,7 @@ def page(browser):
     """A test fails on any console error, dialog, or request that leaves this machine."""
     page, faults = browser.new_page(viewport={"width": 1280, "height": 900}), []
     inside = ("file:", "data:", "http://127.0.0.1:")
-    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    page.on("console", lambda message: message.type == "error" and faults.append(f"{message.text} {message.location}"))
     page.on("pageerror", lambda error: faults.append(str(error)))
     page.on("dialog", lambda dialog: faults.append(dialog.message))
     page.on("request", lambda request: request.url.startswith(inside) or faults.append(request.url))

@@ -13,6 +13,7 @@ import pytest
 from playwright.sync_api import expect
 
 import actsure
+from tests.pages.holding import Held
 
 NAME = '<b>"sun", é'
 
@@ -177,15 +178,16 @@ def test_a_click_on_a_recording_outlasts_a_change_of_the_counts(tabs, editor):
 
 def test_slow_replies_a_blocked_table_and_a_killed_server_lose_nothing(tabs, editor):
     name_behaviours(editor)
-    page, held = tabs(), []
-    page.route("**/editor/edit", lambda route: held.append(route))
+    page = tabs()
+    held = Held(page, "**/editor/edit")
     mark(page, "r", 1, 2)
     mark(page, "b", 3, 4)
     press(page, "u", "l", "u", "s", "a", "Escape")
+    first = held.take()
     expect(page.locator("#saving")).to_have_text("Saving…")
-    assert (len(held), editor.rows()) == (1, [])
-    held[0].fetch()  # it is saved, but the reply is lost
-    held[0].abort()
+    assert (held.waiting, editor.rows()) == ([], [])
+    first.fetch()  # it is saved, but the reply is lost
+    first.abort()
     expect(page.locator("#saving")).to_have_text("3 edits NOT saved")
     page.unroute("**/editor/edit")
     saved(page)

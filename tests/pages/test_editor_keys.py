@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.pages.editor import Editor
+from tests.pages.holding import Held
 from tests.pages.test_editor import drag, go, mark, name_behaviours, point, press, saved, shows
 
 MODEL = {"version": 1, "reading": {"done": 2, "total": 2, "share": 1, "failed": []}, "folder": None, "models": []}
@@ -96,16 +97,13 @@ def test_alike_moments_are_played_as_they_are_ticked(page, editor):
     open_with_answers(page, editor, [("red", 2, 5), ("blue", 7, 10)], alike=alike)
     chosen = page.locator("#chosen")
     expect(chosen).to_contain_text("Proposed: red")
-    held = []
-    page.route("**/recordings/1/video", lambda route: held.append(route), times=1)
+    held = Held(page, "**/recordings/1/video", times=1)
     press(page, "g")
     expect(chosen).to_contain_text("0:02.00 to 0:04.00. A behaviour's key labels the 2 ticked")
     expect(page.locator("#name")).to_have_text("b.mp4")
     press(page, "a")
     expect(page.locator("#message")).to_contain_text("Wait for the picture")
-    while not held:
-        page.wait_for_timeout(10)
-    held[0].continue_()
+    held.take().continue_()
     shows(page, 0)
     press(page, "g")
     shows(page, 2)

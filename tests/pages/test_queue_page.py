@@ -18,6 +18,7 @@ from actsure.review.decisions import open_decisions, read_decisions
 from actsure.review.items import Item
 from actsure.review.server import make_app, queue_page
 from actsure.review.session import Session
+from tests.pages.holding import Held
 
 
 @pytest.fixture
@@ -81,13 +82,11 @@ def test_by_mouse_a_typed_class_is_kept_and_no_clip_is_decided_unseen(queue):
 
 
 def test_letters_typed_during_a_slow_save_are_no_shortcuts(queue):
-    page, held = queue.open(), []
-    page.route("**/decide", lambda route: held.append(route))
+    page = queue.open()
+    held = Held(page, "**/decide")
 
     def reply(count):
-        while not held:
-            page.wait_for_timeout(10)
-        held.pop().continue_()
+        held.take().continue_()
         decided(page, count)
 
     page.clock.set_fixed_time(100)  # the typing has no pause, however slow this machine is
@@ -98,7 +97,7 @@ def test_letters_typed_during_a_slow_save_are_no_shortcuts(queue):
     reply(2)
     page.keyboard.type("unas")
     expect(page.locator("#message")).to_contain_text("ignored")
-    assert (queue.labels(), held) == ([("groom",), ("swing",)], [])
+    assert (queue.labels(), held.waiting) == ([("groom",), ("swing",)], [])
     page.clock.set_fixed_time(102)
     page.keyboard.press("n")
     reply(3)
