@@ -18,7 +18,7 @@ from actsure.core.results import (
     describe_ungrouped,
     prediction_record,
 )
-from actsure.core.text import shell_command
+from actsure.core.text import counted, shell_command
 
 if TYPE_CHECKING:
     from actsure.analysis.evaluation.scores import Evaluation
@@ -103,8 +103,8 @@ def show_training(summary: TrainingSummary, out: Path, form: Format) -> None:
             ["model", "videos", "groups", "folds", "reject_rate", "accuracy", *rates],
         )
     verb = "Updated" if summary.update else "Trained"
-    groups = f" in {summary.groups} groups" * (not summary.ungrouped)
-    print(f"{verb} on {summary.videos} videos{groups}; the model is in {plain(out)}.")
+    groups = f" in {counted(summary.groups, 'group')}" * (not summary.ungrouped)
+    print(f"{verb} on {counted(summary.videos, 'video')}{groups}; the model is in {plain(out)}.")
     if summary.update:
         print(plain(summary.update))
     unit, command = ("windows", "timeline") if summary.recordings else ("videos", "predict")
@@ -239,7 +239,7 @@ def show_evaluation(scores: "Evaluation | TimelineEvaluation", form: Format) -> 
             return print(f"\n{NONE_NEW}")
         print("\nVideos that it had not seen:")
     failed = f"; {len(scores.failed)} more videos failed and are not counted" if scores.failed else ""
-    print(f"{scores.videos} videos: {summary}{failed}.")
+    print(f"{counted(scores.videos, 'video')}: {summary}{failed}.")
     kappa = [] if scores.kappa is None else [("kappa", f"{scores.kappa:z.2f}", KAPPA)]
     print_table(["", "", ""], _rate_rows(vars(scores), meanings | SURE_RATES) + kappa)
     if isinstance(scores, TimelineEvaluation):
@@ -306,7 +306,8 @@ def show_check(check: "Check", form: Format) -> None:
     if form is Format.csv:
         rows = [vars(check) | {"problem": problem} for problem in check.problems or [None]]
         return print_csv(rows, ["videos", "classes", "intervals", "groups", "problem", "subjects"])
-    print(f"{check.videos} videos, {check.classes} classes, {check.groups} groups, {check.intervals} intervals.")
+    counts = {"video": check.videos, "class": check.classes, "group": check.groups, "interval": check.intervals}
+    print(", ".join(counted(count, noun) for noun, count in counts.items()) + ".")
     print_table(["class", "videos"], check.per_class.items())
     if check.subjects:
         print_table(["subject", "videos"], check.per_subject.items())

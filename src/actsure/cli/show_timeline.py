@@ -8,6 +8,7 @@ from actsure.cli.printing import percent, plain, print_csv, print_json, print_ta
 from actsure.core.bouts import CLASS_COLUMNS, class_rows, clock, summarise, unseen_false_alarms
 from actsure.core.errors import VideoError
 from actsure.core.results import ClassScores, Timeline
+from actsure.core.text import counted
 from actsure.io.timelines.rows import columns_of, printed_lines, table_rows
 
 _MOST_NAMES = 10
@@ -48,7 +49,7 @@ def show_class_scores(per_class: Mapping[str, ClassScores]) -> None:
 
 
 def _show_table(timeline: Timeline) -> None:
-    count = f"{len(timeline)} segment{'s' * (len(timeline) != 1)}"
+    count = counted(len(timeline), "segment")
     print(f"{plain(_name(timeline))} ({clock(timeline.duration_seconds)}): {count}")
     if timeline:
         print_table(

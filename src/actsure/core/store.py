@@ -6,7 +6,7 @@ import json
 import logging
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -74,6 +74,13 @@ class Store:
                 log.warning(
                     "Features are not being kept in %s: %s. Give --cache another folder.", self.folder, error.strerror
                 )
+
+    def remembered(self, name: str, source: object, compute: Callable[[], np.ndarray]) -> np.ndarray:
+        """An array that is of no video. `source` is all that decides it, as JSON values."""
+        key = Key(hashlib.sha256(json.dumps(source).encode()).hexdigest(), {"array": name})
+        if (entry := self.get(key)) is None:
+            self.put(key, 0, entry := {name: compute()})
+        return entry[name]
 
     def keys(self, content: str) -> list[Key]:
         """All that it holds of one video, whole or in part."""

@@ -1,4 +1,4 @@
-"""Turning the bytes of a user's file into text, and words into a command that a user can paste."""
+"""Text from and for users: a file's bytes, a count in words, and a command that can be pasted."""
 
 import math
 import re
@@ -21,6 +21,11 @@ def decode_text(content: bytes) -> str | None:
         preemptive_behaviour=False,
     ).best()
     return None if match is None else str(match)
+
+
+def counted(count: int, noun: str) -> str:
+    """As in "1 class" and "1,200 classes"."""
+    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
 
 
 def shell_command(*words: object) -> str:

@@ -18,6 +18,13 @@ Arrays = dict[str, np.ndarray]
 _engines: "WeakValueDictionary[Hashable, Engine]" = WeakValueDictionary()
 
 
+def count_cores() -> int:
+    """Those that this process may use."""
+    if (limit := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
+        return max(int(limit), 1)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 class Engine:
     """Worker threads that each take the windows that are waiting, up to a batch. The first one loads the network.
 

@@ -1,6 +1,5 @@
 """Choosing the device and the precision, and keeping within what a device allows."""
 
-import hashlib
 import logging
 import os
 import threading
@@ -16,7 +15,7 @@ import torch
 
 from actsure.core.errors import ActsureError
 from actsure.core.settings.groups import RunSettings
-from actsure.core.store import Key, Store
+from actsure.core.store import Store
 from actsure.engines import fast_linear
 
 # Only CUDA's allocator has an error class for running out of memory. The others' words, in lower case:
@@ -144,10 +143,7 @@ def _int8_pays(folder: Path | None) -> bool:
     if fast_linear.uses_vnni():
         return True
     processor = repr([sorted(torch.cpu.get_capabilities().items()), torch.__version__])
-    store, key = Store(folder), Key(hashlib.sha256(processor.encode()).hexdigest(), {"trial": "int8"})
-    if (entry := store.get(key)) is None:
-        store.put(key, 0, entry := {"gain": np.array(_int8_gain())})
-    return bool(entry["gain"] >= _INT8_GAIN)
+    return bool(Store(folder).remembered("int8_gain", processor, lambda: np.array(_int8_gain())) >= _INT8_GAIN)
 
 
 @cache

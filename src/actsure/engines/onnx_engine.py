@@ -12,7 +12,7 @@ import numpy as np
 from actsure.core.errors import ActsureError, missing_extra
 from actsure.core.files import content_hash
 from actsure.core.settings.groups import RunSettings
-from actsure.engines.base import Arrays, Engine
+from actsure.engines.base import Arrays, Engine, count_cores
 
 # One product of uint8 with int8 weights, all 127. Without VNNI, x86 clips its partial sums at 16 bits.
 INT8_CHECK, INT8_CHECK_SIDE = "int8-check.onnx", 64
@@ -79,11 +79,8 @@ class Graphs:
 
     def engine(self, network: str, run: RunSettings, load: Callable[[], Graph]) -> Engine:
         """For what `load` builds around that network. A graph takes one window at a time."""
-        limit = os.environ.get("OMP_NUM_THREADS", "")
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        workers = max(int(limit), 1) if limit.isdecimal() else cores
         key = self.folder, self.checksums.get(graph_file(network, self.precision(network, run)))
-        return Engine(load, workers, batch_size=1).shared(key)
+        return Engine(load, count_cores(), batch_size=1).shared(key)
 
     def path(self, name: str) -> Path:
         path = self.folder / name

@@ -12,6 +12,7 @@ from actsure.backbones import hub
 from actsure.backbones.base import families
 from actsure.backbones.extractors.plain import BackboneExtractor
 from actsure.backbones.spec import BackboneSpec
+from actsure.core.text import counted
 from actsure.engines.fast_linear import speed_up
 from actsure.engines.hardware import Hardware
 from actsure.extractors import GIGABYTES
@@ -38,9 +39,7 @@ def announce_cost(extractors: Sequence[Extractor], videos: int, plan: Plan) -> N
     elif isinstance(plan, Sliding):
         total = f"{_duration(60 * seconds / plan.stride_seconds)} for each minute of video"
     else:
-        total = (
-            f"{_duration(videos * seconds)} for {videos:,} video{'s' * (videos > 1)} of up to {plan.window_seconds:g} s"
-        )
+        total = f"{_duration(videos * seconds)} for {counted(videos, 'video')} of up to {plan.window_seconds:g} s"
     log.info("Reading with %s takes roughly %s on this machine.", names, total)
 
 

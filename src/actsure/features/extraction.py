@@ -1,7 +1,6 @@
 """One decoding of a video, for all the extractors and arenas that need it."""
 
 import math
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
@@ -16,6 +15,7 @@ import numpy as np
 from actsure.backbones.framing import Box, cut
 from actsure.core.errors import VideoError
 from actsure.core.recording import Recording
+from actsure.engines.base import count_cores
 from actsure.extractors.base import Arrays, Extractor, View
 from actsure.extractors.windows import Plan
 from actsure.features.arenas import cut_arena, decoded_side
@@ -111,10 +111,7 @@ def extract(
 
 
 def count_decoders() -> int:
-    """One for each core that this process may use."""
-    limit = os.environ.get("OMP_NUM_THREADS", "")
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(max(int(limit), 1) if limit.isdecimal() else cores, _MAX_DECODERS)
+    return min(count_cores(), _MAX_DECODERS)
 
 
 def map_videos(read: Callable[[V, Turns], T], videos: Iterable[V], capacity: int) -> Generator[T, None, None]:

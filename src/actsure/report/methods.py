@@ -14,6 +14,7 @@ from actsure.analysis.summary.study import Study
 from actsure.core.errors import ActsureError
 from actsure.core.files import content_hash
 from actsure.core.results import TRAINED_ON, ClassScores, Origin, TrainingSummary
+from actsure.core.text import counted
 from actsure.io.conventions import UNKNOWN
 from actsure.io.timelines.rows import split_list
 from actsure.model.card import Card
@@ -71,7 +72,7 @@ def _of_recordings(study: Study) -> Iterator[str]:
     lengths += ", counting each subject" * (count < len(study.recordings))
     if unmeasured := [each for each in study.recordings if each.scored is None]:
         lengths = f"{lengths}; " * bool(scored) + f"the length of {_files(unmeasured)} is not recorded"
-    yield f"We summarised {_counted(count, 'recording')} ({lengths}) with actsure {version('actsure')}."
+    yield f"We summarised {counted(count, 'recording')} ({lengths}) with actsure {version('actsure')}."
     if not all(each.value("group") for each in study.recordings):
         yield "Each subject of a recording that was given no group counted as a separate animal."
     if study.is_partly_scored:
@@ -113,8 +114,8 @@ def _of_model(files: Sequence[Observation], card: Card | None) -> Iterator[str]:
 
 def _of_training(training: TrainingSummary) -> Iterator[str]:
     yield from filter(None, [training.choice, training.update])
-    data = f"{_counted(training.videos, 'recording' if training.recordings else 'clip')} in "
-    data += _counted(training.groups, "group")
+    data = f"{counted(training.videos, 'recording' if training.recordings else 'clip')} in "
+    data += counted(training.groups, "group")
     if training.labelled_seconds is not None:
         yield f"It learnt from {_time(training.labelled_seconds)} of labelled time, background included, of {data}."
     else:
@@ -136,7 +137,7 @@ def _of_training(training: TrainingSummary) -> Iterator[str]:
 def _agreement(scores: ClassScores) -> str:
     rates = {"precision": scores.precision, "recall": scores.recall, "Cohen's kappa": scores.kappa}
     each = ", ".join(f"{name} {'not measured' if rate is None else f'{rate:z.2f}'}" for name, rate in rates.items())
-    return f"({_counted(scores.true_segments, 'labelled bout')}, {_time(scores.true_seconds)}) {each}"
+    return f"({counted(scores.true_segments, 'labelled bout')}, {_time(scores.true_seconds)}) {each}"
 
 
 def _of_unknown_time(study: Study, contrast: Contrast | None) -> Iterator[str]:
@@ -161,7 +162,7 @@ def _of_checks(study: Study, contrast: Contrast | None) -> Iterator[str]:
             )
             yield f"No spot checks were used to correct the model's mistakes{rests}."
         return
-    checked = f"A table of spot checks gives the labels of {_counted(made, 'moment')}"
+    checked = f"A table of spot checks gives the labels of {counted(made, 'moment')}"
     if contrast and not any(side.smooth for sides in contrast.sides.values() for side in sides.values()):
         yield f"{checked}, but they were too few or too uneven to correct any share."
         return
@@ -177,15 +178,15 @@ def _of_tests(contrast: Contrast) -> Iterator[str]:
     for a, b in combinations(contrast.animals, 2):
         both = len(contrast.animals[a].keys() & contrast.animals[b].keys())
         if contrast.is_paired(a, b):
-            test = f"a two-sided paired t-test, on the {_counted(both, 'animal')} with both values"
+            test = f"a two-sided paired t-test, on the {counted(both, 'animal')} with both values"
         else:
-            test = "Welch's two-sided t-test" + f", although {_counted(both, 'animal')} had both values" * bool(both)
+            test = "Welch's two-sided t-test" + f", although {counted(both, 'animal')} had both values" * bool(both)
         yield f"We compared {b} with {a} by {test}."
     found = contrast.differences.values()
     bins = f", in bins of {seconds:g} s" if (seconds := contrast.study.bin_seconds) else ""
     yield f"The measures were each behaviour's share of time, number of bouts, mean bout length and latency{bins}."
     if tests := sum(each.p_value is not None for each in found):
-        yield f"P-values were adjusted for all {_counted(tests, 'test')} (Holm, 1979); the 95% intervals were not."
+        yield f"P-values were adjusted for all {counted(tests, 'test')} (Holm, 1979); the 95% intervals were not."
     if tests < len(found):
         yield (
             f"Of the {len(found):,} comparisons, {len(found) - tests:,} had no test, for want of {MIN_ANIMALS} animals "
@@ -196,11 +197,7 @@ def _of_tests(contrast: Contrast) -> Iterator[str]:
 
 
 def _files(files: Iterable[Observation]) -> str:
-    return _counted(len({each.video for each in files}), "file")
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return counted(len({each.video for each in files}), "file")
 
 
 def _time(seconds: float) -> str:

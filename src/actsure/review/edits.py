@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from actsure.core.errors import ActsureError
 from actsure.core.names import fold
+from actsure.core.text import counted
 from actsure.review.behaviours import Behaviour, ConflictError, refuse_doubtful, usable_key, usable_name, with_keys
 from actsure.review.decisions import Decision
 from actsure.review.history import StaleError
@@ -122,7 +123,7 @@ def delete_behaviour(project: Project, old: Behaviour, *, confirmed: bool) -> st
     )
     if (bouts or checks) and not confirmed:
         answers = f", and is the answer to {checks:,} of the checks" if checks else ""
-        detail = f"{old.name!r} has {bouts:,} bout{'s' * (bouts != 1)}{answers}. Confirm to delete them with it."
+        detail = f"{old.name!r} has {counted(bouts, 'bout')}{answers}. Confirm to delete them with it."
         raise ConflictError(detail, confirmable=True)
     return _replace_behaviour(project, old, None, [each for each in project.behaviours() if each != old])
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from actsure.core.errors import ActsureError
 from actsure.core.names import fold
+from actsure.core.text import counted
 from actsure.io.poses import is_poses, video_of
 from actsure.io.tables.subject_table import Subject
 from actsure.review.behaviours import ConflictError
@@ -167,7 +168,7 @@ def _loss(project: Project, decided: Counter[_Place], answered: Counter[_Place])
     whose = " and ".join(dict.fromkeys(repr(name) if name else "the whole picture" for _, name in places))
     videos = [*dict.fromkeys(project.names[number] for number, _ in places)]
     counts = {"decision": decided.total(), "check": answered.total()}
-    what = " and ".join(f"{count:,} {noun}{'s' * (count > 1)}" for noun, count in counts.items() if count)
+    what = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
     where = videos[0] if len(videos) == 1 else f"{len(videos)} recordings"
     checks = " The checks will be deleted either way." if decided and answered else ""
     return f"{what} of {whose}, in {where}, would belong to no subject.{checks}"

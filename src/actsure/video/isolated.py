@@ -23,7 +23,7 @@ _TICKS = 20
 _VIDEOS_PER_PROCESS = 100
 # Where this module and its libraries were found. Later, `sys.path` may be another thread's: while OpenCV is imported,
 # it leads with a folder that hides the standard `typing`.
-_SEARCH_PATH = os.pathsep.join(os.path.abspath(folder) for folder in sys.path if folder)
+_SEARCH_PATH = os.pathsep.join(str(Path(folder).absolute()) for folder in sys.path if folder)
 
 
 class _Process(subprocess.Popen[bytes]):

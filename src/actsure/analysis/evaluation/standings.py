@@ -10,6 +10,7 @@ from actsure.analysis.evaluation.jackknife import BLOCKS, Replicates, jackknife_
 from actsure.analysis.evaluation.meanings import RATES
 from actsure.analysis.evaluation.scores import Evaluation
 from actsure.core.results import Failure, describe_ungrouped
+from actsure.core.text import counted
 from actsure.decoding.scores import TimelineEvaluation
 
 Runs = dict[str, list[Evaluation | TimelineEvaluation]]  # by method
@@ -98,7 +99,7 @@ class Comparison:
 def describe_runs(comparison: Comparison) -> list[str]:
     """What the figures rest on, for the terminal and the page alike."""
     runs = len(next(iter(comparison.runs.values())))
-    over = f"{runs} {'seed' if comparison.same_test else 'fold'}{'s' * (runs != 1)}"
+    over = counted(runs, "seed" if comparison.same_test else "fold")
     tested = {example for runs in comparison.replicates.values() for run in runs for example in run.known | run.unknown}
     sentences = [
         f"Each figure is the mean of {over}, on {len(tested):,} test videos. "

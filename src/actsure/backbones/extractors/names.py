@@ -1,7 +1,5 @@
 """Action names as a text tower embeds them. Each list of names is computed once, and stored."""
 
-import hashlib
-import json
 import re
 import threading
 from collections.abc import Callable, Sequence
@@ -10,7 +8,7 @@ from importlib.resources import files
 
 import numpy as np
 
-from actsure.core.store import Key, Store
+from actsure.core.store import Store
 
 
 @cache
@@ -41,7 +39,10 @@ class NameEmbeddings:
         """(labels, width)"""
         with self._lock:
             if labels not in self._embeddings:
-                self._embeddings[labels] = self._read_or_compute([*map(as_words, labels)])
+                words = [*map(as_words, labels)]
+                self._embeddings[labels] = self._store.remembered(
+                    "names", [self._tower, words], lambda: self._embed(words)
+                )
             return self._embeddings[labels]
 
     def rivals(self, labels: tuple[str, ...]) -> np.ndarray:
@@ -55,9 +56,3 @@ class NameEmbeddings:
             closeness = (theirs @ ours.T).max(axis=1)
             self._rivals[labels] = np.argsort(-closeness, kind="stable")[round(_SYNONYM_SHARE * len(theirs)) :]
         return self._rivals[labels]
-
-    def _read_or_compute(self, words: Sequence[str]) -> np.ndarray:
-        key = Key(hashlib.sha256(json.dumps(words).encode()).hexdigest(), {"names": self._tower})
-        if (entry := self._store.get(key)) is None:
-            self._store.put(key, 0, entry := {"names": self._embed(words)})
-        return entry["names"]
