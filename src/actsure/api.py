@@ -44,7 +44,7 @@ def train(
     from actsure.model.recognizer import Recognizer
     from actsure.training.train import train_model
 
-    call = with_tables_beside("train", make_call("train", settings, config, AnswerSettings), data)
+    call = with_tables_beside("train", make_call("train", settings, config, AnswerSettings), data, timelines=timelines)
     folder, old, file = (None if path is None else Path(path) for path in (out, from_model, timelines))
     return Recognizer(train_model(data, call, out=folder, from_model=old, timelines=file, overwrite=overwrite))
 

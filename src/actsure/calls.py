@@ -83,8 +83,11 @@ def make_call(command: str, values: Mapping[str, Any], config: StrPath | None = 
     return call
 
 
-def with_tables_beside(command: str, call: Call, data: object, model: object = None) -> Call:
-    """A study's facts lie beside its DATA, and stand for the settings that the call and its config file leave out."""
+def with_tables_beside(command: str, call: Call, data: object, model: object = None, timelines: object = None) -> Call:
+    """A study's facts lie beside its DATA, and stand for the settings that the call and its config file leave out.
+
+    Its table `about` may also lie beside the `timelines` that the command writes, where `summary` will look for it.
+    """
     if command == "summary" and model is not None:  # its DATA is videos
         return call
     items = data if isinstance(data, Sequence) and not isinstance(data, str) else [data]
@@ -95,7 +98,9 @@ def with_tables_beside(command: str, call: Call, data: object, model: object = N
     for name, suffix in g.SIDECARS.items():
         if name in chosen or name not in settings_of(command) or ruled_out.get(name):
             continue
-        tables = [*filter(os.path.isfile, dict.fromkeys(path.parent / (path.stem + suffix) for path in paths))]
+        own = [Path(timelines)] if name == "about" and isinstance(timelines, str | os.PathLike) else []
+        beside = dict.fromkeys(path.parent / (path.stem + suffix) for path in (*paths, *own))
+        tables = [*filter(os.path.isfile, beside)]
         if name != "about" and len(tables) > 1:
             if any(not filecmp.cmp(tables[0], table, shallow=False) for table in tables[1:]):
                 raise ActsureError(

@@ -304,3 +304,17 @@ def test_features_cached_before_the_last_change_to_int8_are_not_used(extract, tm
         np.savez(entry, **{name: -array if name == "frames" else array for name, array in arrays.items()})
     extract("--cache", tmp_path / "cache")
     np.testing.assert_allclose(np.load(tmp_path / "out/red.npy"), fresh, atol=1e-4)
+
+
+def test_the_table_about_beside_the_timelines_gives_each_file_its_rate(timeline, tmp_path):
+    (tmp_path / "t.about.csv").write_text("video,rows_per_second\nbusy.npy,0.5\n")
+    assert timeline(tmp_path / "t.csv", videos=("busy.npy", "calm.npy")).code == 0
+    assert [row["bin_end"] for row in actsure.summary(tmp_path / "t.csv", classes="dig")] == [36, 12]
+
+
+def test_training_reads_the_groups_beside_its_timelines(run, study, tmp_path):
+    (tmp_path / "t.about.csv").write_text("video,group\n0.npy,a\n1.npy,a\n2.npy,b\n")
+    model = actsure.train(study, method="linear", timelines=tmp_path / "t.csv")
+    assert model.training.groups == 2
+    outcome = run("train", study, "--method", "linear", "--out", tmp_path / "m", "--timelines", tmp_path / "t.csv")
+    assert "3 videos in 2 groups" in outcome.out

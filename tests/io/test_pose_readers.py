@@ -200,3 +200,12 @@ def test_real_files():
     assert read_poses(folder / "openfield_dlc.csv").points[2, 0, 0] == pytest.approx([76.200439, 80.736603])
     with pytest.raises(VideoError, match="NWB"):
         read_poses(folder / "sample.nwb")
+
+
+@pytest.mark.parametrize("filler", [0, -1])
+def test_an_individual_whose_coordinates_are_all_a_filler_is_missing(tmp_path, filler):
+    points = walkers()
+    points[:, 0, 0] = 0  # as where poses are centred on one point
+    expected = points.copy()
+    points[2:5, 1], expected[2:5, 1] = filler, np.nan
+    assert_array_equal(read_poses(write_csv(tmp_path / "a.csv", points, PAIR)).points, expected)

@@ -129,3 +129,15 @@ def test_a_table_of_ones_own_may_say_what_it_was_drawn_over(study):
     assert [row["checks"] for row in actsure.summary(study / "timelines.csv", checks=study / "c.csv", by="none")] == [
         10
     ] * 3
+
+
+def test_drawn_checks_whose_empty_rows_were_deleted_are_refused(study):
+    def write(rows):
+        (study / "c.csv").write_text(format_table(rows, list(drawn[0])))
+        return actsure.summary(study / "timelines.csv", checks=study / "c.csv", by="none", classes="dig")
+
+    drawn = actsure.summary(study / "timelines.csv", draw_checks=40)
+    filled = [row | {"label": "dig" * (place % 2)} for place, row in enumerate(drawn)]
+    assert [row["checks"] for row in write(filled)] == [40]
+    with pytest.raises(actsure.ActsureError, match="has 20 of the 40 moments"):
+        write(filled[1::2] + [row | {"label": "rear"} for row in filled[1::2]])

@@ -56,7 +56,9 @@ def test_animals_with_both_values_are_paired(tmp_path, run):
     row = by_measure(data := study(tmp_path, treated("abcdabc")))["mean_bout_seconds"]
     agrees(row, stats.ttest_rel(DRUG, SALINE[:3]))
     assert (row["paired"], row["n_a"], row["mean_a"]) == (True, 3, 12)
-    assert "on the 3 animals that have both. The other 1 are left out" in run("summary", data, "--contrast", "drug").out
+    assert (
+        "on the 3 animals that have both. It leaves out the other 1" in run("summary", data, "--contrast", "drug").out
+    )
 
 
 def test_recordings_of_one_animal_count_once(tmp_path):

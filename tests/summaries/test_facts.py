@@ -194,3 +194,36 @@ def test_a_model_learns_only_the_scored_time_and_remembers_the_rate(make, tmp_pa
 def test_a_stored_review_is_read_with_its_subjects_and_checks():
     rows = actsure.summary(Path(__file__).parents[1] / "stored/format2/editor/labels.csv", classes="groom")
     assert cells(rows, "subject", "share", "scored_seconds", "checks") == [("Ada", 0.15, 10, 1), ("Bo", 0, 9, 1)]
+
+
+def saved_timeline(settings=""):
+    return ["video,start,end,label,unknown,recording_seconds,settings", f"a.npy,0,30,dig,false,60,{settings}"]
+
+
+def test_time_that_a_timeline_did_not_read_is_not_background(make):
+    data = make({"t.csv": saved_timeline(), "t.about.csv": ["video,duration_seconds", "a.npy,90"]})
+    assert cells(actsure.summary(data), "share", "scored_seconds") == [(0.5, 60)]
+
+
+def test_a_timeline_that_was_made_at_another_rate_than_about_gives_is_refused(make):
+    tables = {"t.csv": saved_timeline("rows_per_second=20"), "t.about.csv": ["video,rows_per_second", "a.npy,20"]}
+    assert cells(actsure.summary(make(tables)), "share") == [(0.5,)]
+    with pytest.raises(actsure.ActsureError, match="made with rows_per_second=20, and about gives it 10"):
+        actsure.summary(make(tables | {"t.about.csv": ["video,rows_per_second", "a.npy,10"]}))
+
+
+def test_an_end_in_each_parts_own_time_is_refused(make):
+    def shares(end):
+        about = ["video,part_of,end_seconds,duration_seconds", *(f"{name}.mp4,one,{end},100" for name in "abc")]
+        data = make({"l.csv": [HEADER, *(f"{name}.mp4,dig,0,30" for name in "abc")], "l.about.csv": about})
+        return cells(actsure.summary(data), "share")
+
+    assert shares(150) == [(0.4,)]
+    with pytest.raises(actsure.ActsureError, match=r"row 3: end_seconds counts from the start of all of one"):
+        shares(100)
+
+
+def test_a_zero_past_the_end_is_refused(make):
+    data = make({"t.csv": saved_timeline(), "t.about.csv": ["video,zero_seconds", "a.npy,00:25:00"]})
+    with pytest.raises(actsure.ActsureError, match="ends at 60 s, and its zero_seconds is 1500"):
+        actsure.summary(data)

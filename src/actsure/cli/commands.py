@@ -1,5 +1,6 @@
 """The commands. Each imports its work when it runs, so that --help stays quick."""
 
+import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,6 +11,8 @@ from actsure.cli.options import Format, guard_outputs, split_names
 
 if TYPE_CHECKING:
     from actsure.core.settings.call import Call
+
+log = logging.getLogger(__name__)
 
 _UNSCORED = {"unannotated": "background"}  # a command that neither learns nor scores that time need not ask about it
 
@@ -63,12 +66,13 @@ def timeline(
     from actsure.core.results import Timeline
     from actsure.core.settings.base import names_in
     from actsure.core.settings.groups import AnnotationSettings, DataSettings, TimelineOutputs
+    from actsure.io.facts import with_stated_rates
     from actsure.io.formats import read_examples
     from actsure.io.paths import find_inputs
     from actsure.io.timelines.probabilities import ProbabilitiesFile
 
     settings, reading, videos = call.get(TimelineOutputs), call.get(DataSettings, _UNSCORED), find_inputs(paths)
-    call.refuse([] if settings.truth else names_in(AnnotationSettings), "without --truth")
+    call.refuse([] if settings.truth else names_in(AnnotationSettings).keys() - {"about"}, "without --truth")
     call.refuse([] if is_mp4(out) else ["font"], "without --out FILE.mp4")
     truth = read_examples(settings.truth, reading) if settings.truth else ()
     guard = guard_outputs(context, [*videos, settings.truth, reading.subjects, *reading.about], truth)
@@ -82,15 +86,17 @@ def timeline(
 
     recognizer = open_model(model, split_names(labels), call.with_values(step_probabilities=bool(table)))
     footage.check_fonts(recognizer.classes)
-    stream = failures_logged(recognizer.timeline_many(videos))
+    recordings, learnt_rate = with_stated_rates(videos, reading), facts_of(recognizer)["frame_rate"]
+    if learnt_rate and not reading.frame_rate and not all(each.frame_rate for each in recordings):
+        log.info("Files that state no rate are read at %g frames a second, as in training.", learnt_rate)
+    stream = failures_logged(recognizer.timeline_many(recordings))
     if table:
         stream = table.write(stream)
     answers = [without_unused_curve(answer, out) for answer in stream]
     if timelines := [answer for answer in answers if isinstance(answer, Timeline)]:
-        frame_rate = facts_of(recognizer)["frame_rate"]
         if file:
-            file.write(timelines, recognizer.classes, truth, frame_rate)
-        footage.write(timelines, recognizer.classes, region_of(recognizer), frame_rate)
+            file.write(timelines, recognizer.classes, truth)
+        footage.write(timelines, recognizer.classes, region_of(recognizer))
     show_timelines(answers, form)
 
 

@@ -28,7 +28,8 @@ def with_flags(command: str, function: Callable[..., None], arguments: Sequence[
         flags = {name: value for name in fields if (value := given.pop(name)) is not None}
         call = make_call(command, dict(map(_pair, pairs or ())) | flags, config)
         data = [*given.get("data", ()), *(given.get("test") or ())]
-        function(call=with_tables_beside(command, call, data, given.get("model")), **given)
+        timelines = given.get("out" if command == "timeline" else "timelines")
+        function(call=with_tables_beside(command, call, data, given.get("model"), timelines), **given)
 
     own = [each for each in inspect.signature(function).parameters.values() if each.name != "call"]
     further = {name: _flag(name, fields[name], defaults) for name in defaults | fields}

@@ -17,7 +17,7 @@ def plain(text: object) -> str:
 
 
 def percent(rate: float | None) -> str:
-    return "-" if rate is None else f"{rate:.1%}"
+    return "-" if rate is None else f"{rate:z.1%}"
 
 
 def print_json(record: Mapping[str, object]) -> None:

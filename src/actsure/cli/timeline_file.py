@@ -29,19 +29,13 @@ class TimelineFile:
             check_output(self.path, len(videos))
             self._guard.check(output_files(videos, self.path))
 
-    def write(
-        self,
-        timelines: Sequence[Timeline],
-        classes: Sequence[str],
-        truth: Sequence[Recording],
-        frame_rate: float | None,
-    ) -> None:
+    def write(self, timelines: Sequence[Timeline], classes: Sequence[str], truth: Sequence[Recording]) -> None:
         # Again, since a video that failed changes the files' names, and a file may have been edited meanwhile.
         self._check([timeline.video for timeline in timelines])
         if is_page(self.path):
             from actsure.report.timelines import with_truth, write_timeline_page
 
-            write_timeline_page(self.path, with_truth(timelines, truth), classes=classes, frame_rate=frame_rate)
+            write_timeline_page(self.path, with_truth(timelines, truth), classes=classes)
         else:
             write_timelines(timelines, self.path)
 

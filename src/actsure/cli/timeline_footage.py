@@ -54,7 +54,6 @@ class TimelineFootage:
         timelines: Sequence[Timeline],
         classes: Sequence[str],
         region: tuple[float, float, float, float] | None = None,
-        frame_rate: float | None = None,
     ) -> None:
         """`region` is the part of the picture that the model reads where there are no subjects."""
         settings = self._settings
@@ -62,7 +61,7 @@ class TimelineFootage:
         if settings.clips:
             from actsure.report.footage.clip_folder import ClipFolder
 
-            ClipFolder(settings.clips, self._guard).write(timelines, frame_rate)
+            ClipFolder(settings.clips, self._guard).write(timelines)
         if self._out:
             from actsure.report.footage.overlay import write_annotated
 
@@ -70,6 +69,7 @@ class TimelineFootage:
             for file, timeline in zip(files, timelines, strict=True):
                 # Again, since a video that failed changes the files' names, and a file may have appeared meanwhile.
                 self._guard.check([file])
+                frame_rate = timeline.origin.number("frame_rate")
                 try:
                     write_annotated(timeline, file, classes, font=settings.font, frame_rate=frame_rate)
                 except VideoError as error:

@@ -1,6 +1,7 @@
 """What a model answers."""
 
 import math
+import re
 from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -75,6 +76,10 @@ class Origin:
     actsure_version: str = ""
     video_checksum: str = ""
     settings: str = ""  # those that change the answer
+
+    def number(self, setting: str) -> float | None:
+        found = re.search(rf"\b{setting}=([0-9]+(?:\.[0-9]+)?(?:e-?[0-9]+)?)", self.settings)
+        return float(found[1]) if found else None
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 
 LENGTH_REMEDY = "Give --videos the folder of videos, or give the table `about` a column duration_seconds."
 
+SLACK_SECONDS = 1.0  # by which two players may disagree on a file's length
+
 _OF_A_FILE = ("video", "part_of", DURATION, *RATES)  # any other column holds for all the parts of a recording
 
 _Located = list[tuple[AboutRow, Path]]  # each row with its video
@@ -56,8 +58,9 @@ def with_facts(
     return with_groups([replace(each, group=None) if each.video in regrouped else each for each in examples], further)
 
 
-def with_stated_rates(recording: Recording, settings: DataSettings) -> Recording:
-    return _with_rates(recording, stated_rates(recording.video, settings.about), settings)
+def with_stated_rates(videos: Sequence[str], settings: DataSettings) -> list[Recording]:
+    recordings = (Recording(Path(video), given_as=video) for video in videos)
+    return [_with_rates(each, stated_rates(each.video, settings.about), settings) for each in recordings]
 
 
 def _with_rates(recording: Recording, rates: dict[str, float], settings: DataSettings) -> Recording:
@@ -144,7 +147,7 @@ def _with_parts(
     rows, listed = _by_video(located), {each.video: each for each in examples}
     wholes: dict[str, list[tuple[Path, AboutRow]]] = defaultdict(list)
     for video, own in rows.items():
-        if (row := _agreed(own, "part_of", video.name)) and row.cells["part_of"] != "NA":
+        if row := _agreed(own, "part_of", video.name):
             wholes[fold(row.cells["part_of"])].append((video, row))
     parts = {}
     for key, files in wholes.items():
@@ -195,8 +198,22 @@ def _with_columns(
         if length := _agreed(own, DURATION, name):  # a subject may have been taken out early
             each = replace(each, duration_seconds=length.numbers[DURATION])
         limits = {column: stating for column in LIMITS if (stating := _agreed(rows, column, name))}
+        _refuse_own_clock(each, own)
         changed.append(_limited(replace(each, about={**each.about, **about}), limits))
     return changed
+
+
+def _refuse_own_clock(file: Recording, rows: Sequence[AboutRow]) -> None:
+    """A later part's end that would leave it out whole, and would fit it alone, was probably counted from its start."""
+    if not (file.part and (offset := file.part.start_seconds)):
+        return
+    length = file.part.seconds or file.duration_seconds or offset
+    for row in rows:
+        if row.numbers.get("end_seconds", math.inf) <= min(offset, length) + SLACK_SECONDS:
+            raise ActsureError(
+                f"{row.source}: end_seconds counts from the start of all of {file.part.of}, so {row.video} would be "
+                "left out. Give the whole recording's start and end, in the row of its first file alone."
+            )
 
 
 def _limited(recording: Recording, rows: dict[str, AboutRow]) -> Recording:

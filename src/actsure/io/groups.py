@@ -27,7 +27,7 @@ def with_groups(examples: Sequence[Recording], further: Sequence[Recording] = ()
     for each in (*examples, *further):
         part = each.part.of if each.part else None
         subjects = [name for name in (each.subject, *each.subjects) if name]
-        own = (name for name in subjects if not _is_trackers(name, each.video, individuals[each.video]))
+        own = (name for name in subjects if not is_trackers(name, each.video, individuals[each.video]))
         names: dict[str, list[str | None]] = {"group": [each.group], "subject": [*own], "part": [part]}
         ties[each.video] |= {(kind, fold(keyword(name))): name for kind in names for name in names[kind] if name}
     wholes = {each.video: each.part.of if each.part else each.video for each in examples}
@@ -41,14 +41,14 @@ def with_groups(examples: Sequence[Recording], further: Sequence[Recording] = ()
             break
     if everywhere := sorted({name for own in ties.values() for tie, name in own.items() if counts[tie] > max(most, 1)}):
         log.info(
-            "The subjects %s would join all the videos in one group, so they are not held out. If the same names "
+            "The subjects %s would join all the videos in one group, so they make no groups. If the same names "
             "stand for different individuals, say which in a column named group.",
             ", ".join(everywhere[:10]),
         )
     return tuple(replace(each, group=groups.get(each.video)) for each in examples)
 
 
-def _is_trackers(subject: str, video: Path, individuals: int) -> bool:
+def is_trackers(subject: str, video: Path, individuals: int) -> bool:
     """A tracker has an individual1 in every file, and it is not the same animal."""
     return is_default_name(subject, individuals) and (is_poses(video) or bool(poses_beside(video)))
 

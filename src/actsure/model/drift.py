@@ -1,7 +1,6 @@
 """Noticing that a model rejects far more than it promised, as it does when the camera or the place has changed."""
 
 import logging
-import re
 import threading
 from collections import deque
 from collections.abc import Iterable
@@ -97,8 +96,8 @@ def say_again(saved: Iterable[Timeline | VideoError]) -> None:
     monitors: dict[str, DriftMonitor] = {}
     for timeline in (each for each in saved if isinstance(each, Timeline)):
         say_remarks(timeline)
-        if found := re.search(r"\breject_rate=(0\.\d+)", timeline.origin.settings):
-            promise = Promise(float(found[1]), recordings=True)
+        if rate := timeline.origin.number("reject_rate"):
+            promise = Promise(rate, recordings=True)
             monitors.setdefault(timeline.origin.model_checksum, DriftMonitor(promise)).remark_on(timeline)
 
 

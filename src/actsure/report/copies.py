@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
@@ -22,10 +22,10 @@ def video_address(video: Path, folder: Path) -> str:
     return quote(bytes(video.relative_to(folder)).replace(b"\\", b"/")) if folder in video.parents else video.as_uri()
 
 
-def files_to_play(page: Path, recordings: Iterable[Path], frame_rate: float | None) -> dict[Path, Path]:
+def files_to_play(page: Path, frame_rates: Mapping[Path, float | None]) -> dict[Path, Path]:
     """Each one's video, if any, or the place of a copy. A copy's name changes with the video, so it is never stale."""
     files = {}
-    for recording in dict.fromkeys(recordings):
+    for recording, frame_rate in frame_rates.items():
         with suppress(VideoError):  # answers whose videos lie elsewhere
             if (video := video_of(recording)) is None:
                 continue
@@ -39,7 +39,7 @@ def files_to_play(page: Path, recordings: Iterable[Path], frame_rate: float | No
     return files
 
 
-def write_copies(page: Path, files: Mapping[Path, Path], frame_rate: float | None) -> None:
+def write_copies(page: Path, files: Mapping[Path, Path], frame_rates: Mapping[Path, float | None]) -> None:
     """Writes those that are missing, and deletes those that the page no longer plays. A user's files stay."""
     folder, played = _folder(page), set(files.values())
     with suppress(OSError):
@@ -53,7 +53,7 @@ def write_copies(page: Path, files: Mapping[Path, Path], frame_rate: float | Non
     for video, copy in missing.items():
         try:
             with output_file(copy) as scratch:
-                write_playable(video, None, scratch, frame_rate, progress=True, drawn=False)
+                write_playable(video, None, scratch, frame_rates[video], progress=True, drawn=False)
         except (ActsureError, OSError) as error:
             log.warning("%s will not play %s, since its copy could not be written: %s", page, video, error)
 

@@ -73,7 +73,9 @@ def _of_recordings(study: Study) -> Iterator[str]:
     if unmeasured := [each for each in study.recordings if each.scored is None]:
         lengths = f"{lengths}; " * bool(scored) + f"the length of {_files(unmeasured)} is not recorded"
     yield f"We summarised {counted(count, 'recording')} ({lengths}) with actsure {version('actsure')}."
-    if not all(each.value("group") for each in study.recordings):
+    if study.identities.rests_on_names:
+        yield "Recordings that were given no group counted as one animal where their subjects had the same name."
+    elif not all(each.group for each in study.recordings):
         yield "Each subject of a recording that was given no group counted as a separate animal."
     if study.is_partly_scored:
         yield "Time that was not scored, or in which the animal was not seen, was left out of every share."

@@ -55,7 +55,7 @@ def _environment(package: str) -> Environment:
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= {
-        "percent": lambda rate: "–" if rate is None else f"{rate:.1%}",
+        "percent": lambda rate: "–" if rate is None else f"{rate:z.1%}",
         "kappa": lambda kappa: "–" if kappa is None else f"{kappa:z.2f}",
         "count": "{:,}".format,
         "clock": clock,

@@ -3,7 +3,7 @@
 import base64
 import math
 import zlib
-from collections.abc import Iterable
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,14 +19,14 @@ _LEAST_RATE = 5.0  # frames a second, however many values that makes
 _LONG_SIDE = 960  # of the canvas, to whose pixels the points are rounded
 
 
-def page_skeletons(paths: Iterable[Path], frame_rate: float | None) -> dict[Path, dict[str, object]]:
+def page_skeletons(frame_rates: Mapping[Path, float | None]) -> dict[Path, dict[str, object]]:
     """For those that have any, what static/skeletons.js takes."""
     tracked, found = [], {}
-    for path in dict.fromkeys(paths):
+    for path in frame_rates:
         with suppress(VideoError):
             tracked += [path] if pose_file_of(path) else []
     for path in tracked:
-        with suppress(VideoError), open_pictures(path, frame_rate) as pictures:  # the files may lie elsewhere
+        with suppress(VideoError), open_pictures(path, frame_rates[path]) as pictures:  # the files may lie elsewhere
             if isinstance(pictures, DrawnVideo):
                 found[path] = _described(pictures, _MOST_VALUES / len(tracked))
     return found

@@ -64,13 +64,17 @@ def write_timeline_page(
     *,
     by_person: bool = False,
     classes: Collection[str] | None = None,
-    frame_rate: float | None = None,  # of videos that state none
+    frame_rate: float | None = None,  # of videos that state none, where their timelines do not either
 ) -> None:
     """An annotated action that is not among `classes`, by default those of `scores`, is marked."""
     classes = scores.per_class if classes is None and scores else classes
     # The folder alone is resolved, since what lies beside a link may not lie beside its target.
     sources = [(given := Path(timeline.video)).parent.resolve() / given.name for _, timeline in pairs]
-    files, skeletons = files_to_play(path, sources, frame_rate), page_skeletons(sources, frame_rate)
+    rates = {
+        source: timeline.origin.number("frame_rate") or frame_rate
+        for source, (_, timeline) in zip(sources, pairs, strict=True)
+    }
+    files, skeletons = files_to_play(path, rates), page_skeletons(rates)
     numbers = {source: number for number, source in enumerate(skeletons)}
     colours = behaviour_colours(
         {label for _, timeline in pairs for label in timeline.classes} or classes or (),
@@ -106,7 +110,7 @@ def write_timeline_page(
         by_person=by_person,
         origins=list(filter(None, dict.fromkeys(_made_by(timeline.origin) for _, timeline in pairs))),
     )
-    write_copies(path, files, frame_rate)  # last, since it can be slow
+    write_copies(path, files, rates)  # last, since it can be slow
 
 
 def _made_by(origin: Origin) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from actsure.analysis.summary.checks import CHECK_COLUMNS, UNFILLED, draw_checks
+from actsure.analysis.summary.checks import CHECK_COLUMNS, MOMENTS_OF, UNFILLED, draw_checks
 from actsure.analysis.summary.observation import Observation
 from actsure.core.bouts import clock
 from actsure.core.errors import ActsureError
@@ -48,7 +48,8 @@ def random_moments(recordings: Sequence[Observation], seed: int) -> Iterator[Che
         rows = draw_checks(recordings, _AT_ONCE, int(rng.integers(2**32)))
         for place in rng.permutation(len(rows)):
             video, subject, time, *_rest, drawn_over = rows[place].values()
-            check = Check(Path(str(video)), str(subject or "") or None, float(str(time)), None, (), str(drawn_over))
+            name = str(drawn_over).rpartition(MOMENTS_OF)[2]  # the user may stop at any of them
+            check = Check(Path(str(video)), str(subject or "") or None, float(str(time)), None, (), name)
             if check not in seen:
                 seen.add(check)
                 yield check

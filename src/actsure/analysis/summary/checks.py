@@ -1,6 +1,7 @@
 """Checks: moments drawn at random, and a person's labels for them."""
 
 import logging
+from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import cache
 from pathlib import Path
@@ -26,6 +27,7 @@ from actsure.io.timelines.rows import join_list, split_list
 log = logging.getLogger(__name__)
 
 CHECK_COLUMNS = ("video", "subject", "time", "clock", "label", "behaviours", "drawn_over")
+MOMENTS_OF = " moments of "  # in drawn_over, between how many were drawn and the draw's name
 UNFILLED = "?"  # an empty label would be background
 
 _MOMENTS_PER_SECOND = 100
@@ -42,7 +44,10 @@ def draw_checks(
     if count > firsts[-1]:
         raise ActsureError(f"The recordings hold only {firsts[-1]:,} moments. Give draw_checks a lower number.")
     rows: list[dict[str, object]] = []
-    drawn_over = (join_list([name for name in behaviours if name != UNKNOWN]), draw_name(recordings))
+    drawn_over = (
+        join_list([name for name in behaviours if name != UNKNOWN]),
+        f"{count}{MOMENTS_OF}{draw_name(recordings)}",
+    )
     for moment in np.sort(np.random.default_rng(seed).choice(firsts[-1], count, replace=False)):
         place = int(np.searchsorted(firsts, moment, side="right")) - 1
         recording, start, _ = spans[place]
@@ -67,6 +72,7 @@ def read_checks(
             "with the action at that moment, or clear it where there is none. Leaving moments out biases the shares."
         )
     column = min(columns, key=lambda each: each.name != "time")
+    _refuse_gaps(path, table.rows, column.name, draw_name(recordings))
     times, finder = Times(table, column, column, settings), Finder(recordings, path)
     spellings = {fold(label): label for label in (*labels, UNKNOWN)}
     answers: dict[tuple[Observation, float], Answer] = {}
@@ -88,7 +94,7 @@ def read_checks(
         answer = answers.setdefault((recording, seconds), Answer(recording, seconds))
         answer.labels.update([spelt(label)] if label else [])
         answer.behaviours = answer.behaviours or listed(row["behaviours"])
-        answer.drawn_over = answer.drawn_over or row["drawn_over"]
+        answer.drawn_over = answer.drawn_over or row["drawn_over"].rpartition(MOMENTS_OF)[2]
     checks = Checks(list(answers.values()), recordings)
     if not (seen := labels_in(checks)) and checks:
         log.warning("%s has no labels, so every moment is read as background. Fill it in, if that is not meant.", path)
@@ -111,6 +117,18 @@ def read_checks(
             *(path, named(outside), ALL),
         )
     return checks
+
+
+def _refuse_gaps(path: Path, rows: Sequence[Row], time: str, name: str) -> None:
+    """Rows that were deleted, such as those where nothing happened, would bias the shares."""
+    moments = {(row["drawn_over"], row["video"], row["subject"], row[time]) for row in rows}
+    for drawn_over, left in Counter(moment[0] for moment in moments).items():
+        count, _, over = drawn_over.partition(MOMENTS_OF)
+        if over == name and count.isdecimal() and left < int(count):
+            raise ActsureError(
+                f"{path} has {left} of the {count} moments that were drawn, and leaving some out biases the shares. "
+                "Put them back, with an empty label where there is no action; or draw fewer, and label them all."
+            )
 
 
 def labels_in(checks: Moments) -> set[str]:

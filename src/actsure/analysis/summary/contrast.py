@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -11,12 +11,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from actsure.analysis.summary.animals import Animals
 from actsure.analysis.summary.budget import MIN_CHECKS, SCORED, bin_count, budget, count_checks
 from actsure.analysis.summary.differences import MIN_ANIMALS, Difference, Side, corrected, difference, holm
 from actsure.analysis.summary.observation import Observation, named, scored_files
 from actsure.analysis.summary.study import MAX_ROWS, Study
 from actsure.core.errors import ActsureError
-from actsure.core.names import fold, keyword
+from actsure.core.names import keyword
+from actsure.core.text import counted
 from actsure.io.conventions import UNKNOWN
 
 MEASURES = ("share", "bouts", "mean_bout_seconds", "latency_seconds")
@@ -28,7 +30,6 @@ MAX_VALUES = 12
 _NARROWER = 0.8  # an interval of this share of the width is worth more checks
 _UNEQUAL = 1.1  # between the treatments' scored times
 
-Animals = Mapping[Hashable, Sequence[Observation]]  # each with its recordings
 _Row = Mapping[str, Any]  # of one recording's budget
 
 
@@ -78,8 +79,13 @@ class Contrast:
             value: [each for own in animals.values() for each in own] for value, animals in self.animals.items()
         }
         sizes = ", ".join(f"{len(animals)} {value}" for value, animals in self.animals.items())
-        if all(each.value("group") for own in recordings.values() for each in own):
+        if all(each.group for own in recordings.values() for each in own):
             yield f"The unit is the animal ({sizes}); the recordings of one group count once."
+        elif self.study.identities.rests_on_names:
+            yield (
+                f"The unit is the animal ({sizes}); the recordings of one subject's name count once. If a name stands "
+                "for several animals, give each its own group in the table about."
+            )
         else:
             yield (
                 f"The unit is the animal ({sizes}). A recording's subject with no group counts as an animal of its "
@@ -93,6 +99,11 @@ class Contrast:
                 f"Recordings last {min(seconds):.0f} s under one value and {max(seconds):.0f} s under another, so "
                 "their counts of bouts differ by that alone. Give all one end_seconds in the table about."
             )
+        if not self.study.bin_seconds and any(each.span_seconds[0] < each.zero for each in self.study.recordings):
+            yield (
+                "Shares and bouts include the time before zero_seconds. To test only what follows it, give the same "
+                "start_seconds in the table about."
+            )
 
     def _of_tests(self) -> Iterator[str]:
         for a, b in combinations(self.animals, 2):
@@ -101,7 +112,7 @@ class Contrast:
                 len({*self.animals[a], *self.animals[b]}),
             )
             if self.is_paired(a, b):
-                others = f" The other {count - shared} are left out." * (shared < count)
+                others = f" It leaves out the other {count - shared}." * (shared < count)
                 yield f"{b} against {a}: a paired t-test, on the {shared} animals that have both.{others}"
             else:
                 yield (
@@ -113,9 +124,12 @@ class Contrast:
         if tests := sum(each.p_value is not None for each in found):
             yield f"p_adjusted allows for all {tests} tests (Holm). The 95% intervals are not adjusted."
         if few := sum(each.has_few for each in found):
-            yield f"{few} rows have no p-value, since a test needs {MIN_ANIMALS} animals on each side with the measure."
+            yield (
+                f"There is no p-value in {counted(few, 'row')}, since a test needs {MIN_ANIMALS} animals on each side "
+                "with the measure."
+            )
         if same := len(found) - tests - few:
-            yield f"{same} rows have no p-value, since the animals do not vary."
+            yield f"There is no p-value in {counted(same, 'row')}, since the animals do not vary."
         if any(side.censored for sides in self.sides.values() for side in sides.values()):
             yield "A latency that outlasts the time that all recordings share is censored, and counts as that time."
 
@@ -140,11 +154,16 @@ class Contrast:
 
 
 def contrast_of(study: Study, column: str) -> Contrast:
-    found = animals_by(study.recordings, lambda each: each.value(keyword(column)))
+    found = study.identities.by(lambda each: each.value(keyword(column)))
     if not 2 <= len(found) <= MAX_VALUES:
         has = f"{len(found)} values ({named(found)})" if found else "no values"
         raise ActsureError(
             f"The column {column} has {has}, and a contrast takes 2 to {MAX_VALUES}. Check the table about."
+        )
+    for first, second, *_ in study.identities.doubtful.values():
+        raise ActsureError(
+            f"Are {first} and {second} one animal? The name could be an arena's, and the test depends on it. "
+            "Give the table about a row for each subject of each video, with the animal's own name in a column group."
         )
     return measured(study, column, found)
 
@@ -186,18 +205,6 @@ def _is_sliver(recording: Observation, row: _Row, bin_seconds: float | None) -> 
     if not bin_seconds or row[SCORED] is None:
         return False
     return bool(row[SCORED] < min(bin_seconds, recording.scored_seconds or 0) / 2)
-
-
-def animals_by(recordings: Sequence[Observation], value_of: Callable[[Observation], str | None]) -> dict[str, Animals]:
-    """Videos that share a subject get a group in its name, but two subjects in them are still two animals."""
-    names = {fold(name) for each in recordings for name in (each.subject, each.name) if name}
-    found: dict[str, dict[Hashable, list[Observation]]] = defaultdict(lambda: defaultdict(list))
-    for each in recordings:
-        if value := value_of(each):
-            group = fold(each.value("group") or "")
-            animal = (group, fold(each.subject or "") if group in names else "") if group else each
-            found[value][animal].append(each)
-    return {value: dict(own) for value, own in found.items()}
 
 
 def _measures(animals: Animals, rows: Mapping[Observation, _Row], origin: float) -> dict[str, Side]:

@@ -8,14 +8,12 @@ from actsure.analysis.summary.observation import Observation, named
 from actsure.core.errors import ActsureError
 from actsure.core.settings.groups import DataSettings
 from actsure.features.extraction import map_videos
-from actsure.io.facts import LENGTH_REMEDY
+from actsure.io.facts import LENGTH_REMEDY, SLACK_SECONDS
 from actsure.io.sequences import is_sequence
 from actsure.io.tables.about_table import DURATION
 from actsure.io.tables.frame_rates import read_timing
 
 log = logging.getLogger(__name__)
-
-_SLACK_SECONDS = 1.0  # by which two players may disagree on a file's length
 
 
 def measure(recordings: Sequence[Observation], settings: DataSettings, *, knows_rate: bool) -> None:
@@ -57,7 +55,7 @@ def cut_to_length(recordings: Sequence[Observation]) -> None:
         )
     overrun = []
     for each in recordings:
-        if each.seconds is not None and (last := each.last_seconds) > each.seconds + _SLACK_SECONDS:
+        if each.seconds is not None and (last := each.last_seconds) > each.seconds + SLACK_SECONDS:
             overrun.append(f"{each} lasts {each.seconds:g} s and has bouts until {last:g} s")
         if each.seconds and not each.part and each.span_seconds[0] >= each.seconds:
             raise ActsureError(

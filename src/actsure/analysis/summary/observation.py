@@ -28,6 +28,7 @@ class Observation:
     seconds: float | None = None  # the video's length, where it is known
     name: str = ""  # the video, as the summary shows it
     about: dict[str, str] = field(default_factory=dict)  # further columns, by their names in lower case
+    group: str | None = None  # as the user gave it; that of `about` may be worked out from the subjects
     from_model: bool = False  # it is a model's timeline, whose length is that of what the model read
     limits: Bouts | None = None  # the time that was scored, unless that is all of it
     is_sampled: bool = False  # only its annotations' own time was scored

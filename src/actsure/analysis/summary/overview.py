@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from actsure.analysis.summary.animals import Animals
 from actsure.analysis.summary.budget import bin_count
-from actsure.analysis.summary.contrast import MAX_VALUES, Animals, Cell, Contrast, animals_by, measured
+from actsure.analysis.summary.contrast import MAX_VALUES, Cell, Contrast, measured
 from actsure.analysis.summary.differences import Side
 from actsure.analysis.summary.study import Study, group_name
 from actsure.core.names import keyword
@@ -29,9 +30,9 @@ class Overview:
         """With no contrast, under each group of `by`; or all together, where that makes too many."""
         if self.tested:
             return self.tested.animals
-        recordings, columns = self.study.recordings, [*map(keyword, self.study.shared_columns)]
-        found = animals_by(recordings, lambda each: group_name(tuple(map(each.value, columns))) if columns else _ALL)
-        return found if len(found) <= MAX_VALUES else animals_by(recordings, lambda _: _ALL)
+        identities, columns = self.study.identities, [*map(keyword, self.study.shared_columns)]
+        found = identities.by(lambda each: group_name(tuple(map(each.value, columns))) if columns else _ALL)
+        return found if len(found) <= MAX_VALUES else identities.by(lambda _: _ALL)
 
     @cached_property
     def whole(self) -> Contrast:

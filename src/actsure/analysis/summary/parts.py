@@ -56,6 +56,7 @@ def _joined(own: Sequence[Observation], parts: Sequence[Observation]) -> Observa
         bouts=bouts,
         seconds=files[-1].seconds and round(files[-1].offset_seconds + files[-1].seconds, 6),
         about={column: value for each in reversed(own) for column, value in each.about.items()},
+        group=next((each.group for each in own if each.group), None),
         limits=_across(seams, scored) if len(scored) == len(files) else None,
         span_seconds=(round(float(spans[0][0]), 6), round(float(spans[-1][1]), 6)),
         part=None,

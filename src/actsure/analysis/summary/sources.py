@@ -1,6 +1,7 @@
 """From DATA, or from a model's timelines, to recordings."""
 
 import logging
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -16,15 +17,20 @@ from actsure.core.recording import Recording
 from actsure.core.results import Timeline
 from actsure.core.settings.groups import DataSettings
 from actsure.io.conventions import INSTANT_SECONDS, written_label
+from actsure.io.facts import SLACK_SECONDS
 from actsure.io.formats import read_listed, report_problems
 from actsure.io.locate import locate_videos
 from actsure.io.paths import is_input
 from actsure.io.poses import is_poses
+from actsure.io.sequences import is_sequence
+from actsure.io.tables.about_table import RATES
 from actsure.io.tables.table import find_columns
 from actsure.io.timelines.reading import is_timelines, read_timelines
 from actsure.model.drift import say_again
 
 log = logging.getLogger(__name__)
+
+_SAME_RATE = 0.002  # 29.97 is often written 30
 
 _Span = tuple[str | None, float, float]  # label, start and end
 Source = tuple[Recording, Timeline | None]  # one subject in one file; with no timeline, it is annotated
@@ -81,7 +87,9 @@ def from_timelines(answers: Iterable[Timeline | VideoError]) -> Iterator[Source]
                 yield recording, replace(own, classes=answer.classes, origin=answer.origin, remarks=answer.remarks)
 
 
-def observation_of(recording: Recording, timeline: Timeline | None) -> Observation:
+def observation_of(recording: Recording, source: Source) -> Observation:
+    """`recording` is that of `source`, with the facts of `about`."""
+    listed, timeline = source
     intervals = recording.intervals or recording.steps
     if timeline is None:  # a review's "none of these" is background
         bouts = _bouts((i.label, i.start_seconds, i.end_seconds) for i in intervals if i.label or not i.reviewed)
@@ -90,9 +98,9 @@ def observation_of(recording: Recording, timeline: Timeline | None) -> Observati
         bouts |= _bouts((segment.label, segment.start, segment.end) for segment in timeline.segments)
     annotated = [(each.start_seconds, each.end_seconds) for each in intervals]
     limits = None if recording.scored is None else Bouts(np.round([*recording.scored, *annotated], 6))
-    if timeline is not None and timeline.unseen:
+    if timeline is not None and (unread := _unread(timeline, listed, recording)):
         unscored = np.empty((0, 2)) if limits is None else limits.gaps(0, np.inf)
-        limits = Bouts(Bouts([*unscored, *timeline.unseen]).gaps(0, np.inf))
+        limits = Bouts(Bouts([*unscored, *unread]).gaps(0, np.inf))
     stated = Timeline(recording.name, 0, ()) if timeline is None else timeline
     return Observation(
         recording.video,
@@ -101,6 +109,7 @@ def observation_of(recording: Recording, timeline: Timeline | None) -> Observati
         recording.duration_seconds,
         recording.name,
         ({"group": recording.group} if recording.group else {}) | dict(recording.about),
+        recording.about.get("group") or listed.group,
         from_model=timeline is not None,
         limits=limits,
         is_sampled=recording.scored == (),
@@ -111,6 +120,20 @@ def observation_of(recording: Recording, timeline: Timeline | None) -> Observati
         classes=stated.classes,
         remarks=stated.remarks,
     )
+
+
+def _unread(timeline: Timeline, listed: Recording, recording: Recording) -> list[tuple[float, float]]:
+    """The time of which a timeline says nothing. Refuses one that was made at another rate than the file has."""
+    for name in RATES if is_poses(recording.video) or is_sequence(recording.video) else ():
+        used = timeline.origin.number(name)
+        rate = recording.frame_rate if name == "frame_rate" else recording.layout and recording.layout.rows_per_second
+        if used and rate and name in recording.about and not math.isclose(used, rate, rel_tol=_SAME_RATE):
+            raise ActsureError(
+                f"The timeline of {recording.name} was made with {name}={used:g}, and about gives it {rate:g}, so "
+                "its times are wrong. Make it again, and give timeline that table as --about."
+            )
+    read, stated = listed.duration_seconds, recording.duration_seconds
+    return [*timeline.unseen, *([(read, stated)] if read and stated and stated > read + SLACK_SECONDS else ())]
 
 
 def refuse_repeats(recordings: Iterable[Recording]) -> None:

@@ -9,6 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from actsure.analysis.summary.animals import Identities
 from actsure.analysis.summary.budget import COLUMNS, CORRECTED_COLUMNS, SCORED, bin_count, budget, count_transitions
 from actsure.analysis.summary.checks import labels_in, read_checks, report_uneven
 from actsure.analysis.summary.draws import Checks
@@ -18,7 +19,6 @@ from actsure.analysis.summary.parts import join_parts
 from actsure.analysis.summary.sources import Source, from_data, from_timelines, observation_of, refuse_repeats
 from actsure.core.errors import ActsureError, not_one_of
 from actsure.core.names import fold, keyword, tidy
-from actsure.core.recording import Recording
 from actsure.core.settings.base import StrPath, names_in
 from actsure.core.settings.call import Call
 from actsure.core.settings.groups import Region, Smoothing, SummarySettings
@@ -53,6 +53,10 @@ class Study:
     @cached_property
     def is_partly_scored(self) -> bool:
         return any(each.is_partly_scored for each in self.recordings)
+
+    @cached_property
+    def identities(self) -> Identities:
+        return Identities(self.recordings)
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -124,6 +128,11 @@ def read_study(paths: Sequence[StrPath], model: "Recognizer | StrPath | None", c
     if settings.contrast:
         call.refuse(["by"], "with contrast, whose unit is the animal")
         by = (tidy(settings.contrast),)
+        if keyword(by[0]) == "group":
+            raise ActsureError(
+                "The column group says which recordings are of one animal, so each value would count as one animal. "
+                "If it holds the treatment, rename it to treatment, and give --contrast treatment."
+            )
     if settings.transitions:
         call.refuse(["bin_seconds"], "on transitions")
     if settings.checks and settings.draw_checks:
@@ -132,8 +141,9 @@ def read_study(paths: Sequence[StrPath], model: "Recognizer | StrPath | None", c
         raise ActsureError(f"{settings.checks} is not a file. Give the setting checks a table.")
     files = _read_files(paths, model, call, [*map(keyword, by)])
     recordings = join_parts(files)
+    _check_zeros(recordings)
     for column in {*map(keyword, by)} & {name for table in map(read_about, settings.about) for name in table.columns}:
-        _report_values(column, recordings)
+        _report_values(column, recordings, is_contrast=bool(settings.contrast))
     if sampled := [each for each in recordings if each.is_sampled and each.is_partly_scored]:
         log.warning(
             "Only the annotated or reviewed time of %s is known, so shares are of that time, which may not stand for "
@@ -167,7 +177,7 @@ def _read_files(
     refuse_repeats(each for each, _ in sources)
     used = [column for column in by if column in columns and column not in ("video", "subject")]
     recordings = with_facts([each for each, _ in sources], settings, used)
-    files = [observation_of(each, timeline) for each, (_, timeline) in zip(recordings, sources, strict=True)]
+    files = [observation_of(*pair) for pair in zip(recordings, sources, strict=True)]
     columns += ["group"] * any(each.group for each in recordings)
     for column in (column for column in by if column not in columns):
         raise ActsureError(
@@ -181,12 +191,24 @@ def _read_files(
     return files
 
 
-def _report_values(column: str, recordings: Sequence[Observation]) -> None:
+def _check_zeros(recordings: Sequence[Observation]) -> None:
+    for each in recordings:
+        if each.zero_seconds is not None and each.zero_seconds >= each.end_seconds:
+            raise ActsureError(
+                f"{each} ends at {each.end_seconds:g} s, and its zero_seconds is {each.zero_seconds:g}. Mend that in "
+                "the table about. A spreadsheet takes 2:10 for two hours, so write seconds."
+            )
+    if 0 < len(lacking := [each for each in recordings if each.zero_seconds is None]) < len(recordings):
+        log.warning("%s: with no zero_seconds, unlike the others, its times count from its start.", named(lacking))
+
+
+def _report_values(column: str, recordings: Sequence[Observation], *, is_contrast: bool) -> None:
     """Values that differ only in case stay apart, since genotypes such as Aa and AA do."""
     if column in ("video", "subject"):
         return
     if empty := [each for each in recordings if "video" in each.about and not each.value(column)]:
-        log.warning("The table about gives no %s for %s. They make a group of their own.", column, named(empty))
+        outcome = "are left out" if is_contrast else "make a group of their own"
+        log.warning("The table about gives no %s for %s. They %s.", column, named(empty), outcome)
     for alike in look_alikes(filter(None, (recording.value(column) for recording in recordings))):
         log.warning("In the column %s, %s are separate groups. Spell them alike if they are one.", column, alike)
 
@@ -206,7 +228,7 @@ def _checked_by(settings: SummarySettings) -> tuple[str, ...]:
 
 def _run_model(paths: Sequence[StrPath], model: "Recognizer | StrPath", call: Call) -> list[Source]:
     settings = call.get(SummarySettings)
-    videos = [with_stated_rates(Recording(Path(video), given_as=video), settings) for video in find_inputs(paths)]
+    videos = with_stated_rates(find_inputs(paths), settings)
     from actsure.model.recognizer import open_model
 
     return list(from_timelines(open_model(model, None, call).timeline_many(videos)))

@@ -69,11 +69,17 @@ def _read(path: Path, version: tuple[int, ...]) -> Poses:
 
 
 def _finished(path: Path, poses: Poses) -> Poses:
-    """A point is whole or missing. DeepLabCut 3 marks a missing one with a likelihood of -1."""
+    """A point is whole or missing. DeepLabCut 3 marks a missing one with a likelihood of -1.
+
+    Other tools fill all the coordinates of an individual that they lost with 0, or with -1.
+    """
     is_anyone_seen = False
     for first in range(0, len(poses.points), BLOCK_FRAMES):
         points, likelihoods = (each[first : first + BLOCK_FRAMES] for each in (poses.points, poses.likelihoods))
         is_missing = ~np.isfinite(np.einsum("...d->...", points)) | (likelihoods < 0)
+        values = points.reshape(*points.shape[:2], -1)
+        highest = np.fmax.reduce(values, axis=2)
+        is_missing |= ((highest <= 0) & (highest == np.fmin.reduce(values, axis=2)))[..., None]
         likelihoods[~np.isfinite(likelihoods)] = 1
         points[is_missing], likelihoods[is_missing] = np.nan, 0
         is_anyone_seen |= not is_missing.all()

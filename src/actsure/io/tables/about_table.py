@@ -24,14 +24,16 @@ LIMITS = ("start_seconds", "end_seconds", "zero_seconds")
 RATES = ("frame_rate", "rows_per_second")
 FACTS = ("group", "part_of", DURATION, *LIMITS, *RATES)
 
+_UNIT = r"(s|ms|(sec|second|min|minute|frame)s?)?"
 # Names that a user may have meant as a fact. They stay further columns.
 _ALIKE = {
     DURATION: r"(video)?duration.*",
-    "start_seconds": r"start(time)?(s|secs?)?",
-    "end_seconds": r"(end|stop)(time)?(s|secs?|seconds)?",
-    "zero_seconds": r"(time)?zero(time)?(s|secs?)?",
+    "start_seconds": rf"start(time)?{_UNIT}",
+    "end_seconds": rf"(end|stop)(time)?{_UNIT}",
+    "zero_seconds": rf"(time)?zero(time)?{_UNIT}",
     "frame_rate": r"fps",
 }
+_EMPTY = ("", "NA", "#N/A")  # as R and a spreadsheet write a missing value
 _MOST_SECONDS = 1e9
 
 
@@ -96,7 +98,11 @@ def _read(file: Path, _version: object) -> About:
         if fact not in columns and (found := [name for name in columns if re.fullmatch(alike, squeezed(name))]):
             log.warning("%s: the column %r is only a further column. To use it, name it %r.", file, found[0], fact)
     rows = [
-        Row(row.number, {names[name]: tidy(text) for name, text in row.cells.items() if text}, row.overflows)
+        Row(
+            row.number,
+            {names[name]: tidy(text) for name, text in row.cells.items() if text not in _EMPTY},
+            row.overflows,
+        )
         for row in table.rows
     ]
     times = TimeParser([row[name] for row in rows for name in (DURATION, *LIMITS)], table.separator)
@@ -116,8 +122,7 @@ def _read(file: Path, _version: object) -> About:
 
 
 def _numbers(row: Row, times: TimeParser, mark: str) -> dict[str, float]:
-    """R writes NA in an empty cell."""
-    given = [name for name in (DURATION, *LIMITS, *RATES) if row[name] not in ("", "NA")]
+    given = [name for name in (DURATION, *LIMITS, *RATES) if row[name]]
     numbers = {
         name: parse_number(name, row[name], mark) if name in RATES else times.read(row[name], None) for name in given
     }

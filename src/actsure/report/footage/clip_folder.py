@@ -53,7 +53,7 @@ class ClipFolder:
                 "Give the setting clips another folder; `train` can read several."
             )
 
-    def write(self, timelines: Sequence[Timeline], frame_rate: float | None = None) -> None:
+    def write(self, timelines: Sequence[Timeline]) -> None:
         """A video that cannot be read is logged as an error, and the others go on."""
         self.check()
         rows = self._earlier_rows()
@@ -69,7 +69,7 @@ class ClipFolder:
         try:
             for timeline in timelines:
                 try:
-                    self._cut(timeline, folders, rows, frame_rate)
+                    self._cut(timeline, folders, rows)
                 except VideoError as error:
                     log.error("%s. Its clips are incomplete.", error)
         finally:
@@ -83,8 +83,9 @@ class ClipFolder:
         table = read_table(self._table, _COLUMNS).rows if there and self._table.stat().st_size else []
         return {row["video"]: {name: row[name] for name in _COLUMNS} for row in table if row["video"] in there}
 
-    def _cut(self, timeline: Timeline, folders: dict[str, str], rows: Rows, frame_rate: float | None) -> None:
+    def _cut(self, timeline: Timeline, folders: dict[str, str], rows: Rows) -> None:
         # A model that learnt from clips with skeletons would miss them in videos, so a video's own clips get none.
+        frame_rate = timeline.origin.number("frame_rate")
         with open_pictures(timeline.video, frame_rate, drawn=is_poses(timeline.video)) as video:
             # By content, so that two cameras' day1.mp4 stay apart, and a recording that was moved is still itself.
             group = f"{safe_name(video.path.stem)}-{content_hash(video.path)[:8]}"
