@@ -68,6 +68,9 @@ def test_a_checks_own_remedy_is_a_plain_sentence():
         ("summary DATA --set bin_second=10", "There is no setting 'bin_second'. Did you mean 'bin_seconds' or"),
         ("summary DATA --smoothing 3", "smoothing has no effect without --model"),
         ("timeline DATA/a_0_0.npy --tiers a", "tiers has no effect without --truth"),
+        ("timeline DATA/a_0_0.npy --region 0,0,0.5,1", "region has no effect on .npy files"),
+        ("discover DATA --region 0,0,0.5,1", "region has no effect on .npy files"),
+        ("search DATA --like DATA/a_0_0.npy --streams flow", "streams has no effect on .npy files"),
         ("train DATA --out OUT --epochs 3", "The method auto has no setting epochs, which is for dear"),
         (
             "train DATA --out OUT --timeline-step-seconds 1",

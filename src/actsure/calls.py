@@ -3,7 +3,7 @@
 import filecmp
 import logging
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -72,6 +72,9 @@ def make_call(command: str, values: Mapping[str, Any], config: StrPath | None = 
     for name in tables.keys() - {*COMMANDS, *METHODS, NAMES, KINETICS}:
         raise not_one_of("command or method", name, [*COMMANDS, *METHODS, NAMES, KINETICS])
 
+    for name in tables.get(command, {}).keys() - own.keys():
+        raise no_such_setting(command, name)
+
     def wanted(table: Mapping[str, Any]) -> dict[str, Any]:
         return {name: value for name, value in table.items() if name in own and not isinstance(value, dict)}
 
@@ -112,6 +115,14 @@ def with_tables_beside(command: str, call: Call, data: object, model: object = N
             log.info("Also reading %s. To leave it out, give --%s none.", table, name)
             found[name] = tables if name == "about" else table
     return replace(call, config={**call.config, **found})
+
+
+def refuse_on_features(call: Call, inputs: Iterable[StrPath], *groups: type[Settings]) -> None:
+    """The settings of what is read from pictures, where there are none."""
+    from actsure.io.sequences import is_sequence  # with numpy, which --help does without
+
+    if all(is_sequence(Path(each)) for each in inputs):
+        call.refuse([*names_in(g.Region, *groups), "streams"], "on .npy files, which hold features already")
 
 
 def no_such_setting(command: str, name: str) -> ActsureError:

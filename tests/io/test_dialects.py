@@ -55,6 +55,13 @@ FILES = {
     "solomon": [["Time", "Place", "Behaviour"], *([str(i / 2), "nest", each] for i, each in enumerate(LABELS))],
     "solomon, own category": [["Time", "Doing"], *([str(i / 2), each] for i, each in enumerate(LABELS))],
     "a label a frame": [["file", "frame", "label"], *(["cage.npy", str(i), each] for i, each in enumerate(LABELS))],
+    "solomon in ms": [["Time (ms)", "Behaviour"], *([str(500 * i), each] for i, each in enumerate(LABELS))],
+    "solomon through R": [["Time", "Behaviour"], *([str(i / 2), each or "NA"] for i, each in enumerate(LABELS))],
+    "a column of units": [["time", "label", "unit"], *([str(i), each, "frames"] for i, each in enumerate(LABELS))],
+    "a column of rates": [
+        ["frame", "label", "fps"],
+        *([str(i), LABELS[i // 2], "4"] for i in range(2 * len(LABELS))),
+    ],
     "caltech": [*CALTECH, ["", "1", "2", "other"], ["", "3", "5", "dig"], ["", "7", "8", "eat"]],
     "bento in seconds": [
         *BENTO,
@@ -215,3 +222,24 @@ def test_mmaction2s_list_with_and_without_class_names():
 def test_what_is_not_read_is_refused_with_its_cause(name, rows, message):
     with pytest.raises(ActsureError, match=message):
         read(save(rows, name, ","))
+
+
+def test_time_after_a_sheets_last_row_is_not_scored_unless_only_bouts_have_rows():
+    np.save("cage.npy", np.zeros((40, 2)))
+    assert read(save(FILES["solomon"])).examples[0].scored == ((0, 4),)
+    bout = [["Time", "Behaviour"], *([str(i / 2), "dig"] for i in range(8))]
+    assert read(save(bout)).examples[0].scored is None
+
+
+@pytest.mark.parametrize("start", ["00:01.0", "3/4/2025 10:01"])
+def test_a_start_time_that_a_spreadsheet_cut_short_is_refused(start):
+    rows = [["Start time", start] if row[0] == "Start time" else row for row in FILES["ethovision log"]]
+    with pytest.raises(ActsureError, match=f"the start time '{start}' lacks"):
+        read(save(rows))
+
+
+@pytest.mark.parametrize(("header", "fact", "step"), [("frame,fps", "4", 1), ("time,unit", "ms", 250)])
+def test_a_table_of_0_and_1_may_state_its_rate_or_unit(header, fact, step):
+    rows = [[str(step * i), fact, *("01"[LABELS[i // 2] == x] for x in ("dig", "eat"))] for i in range(16)]
+    dataset = read(save([[*header.split(","), "dig", "eat"], *rows], "cage.csv", ","))
+    assert (bouts(dataset), dataset.problems) == (BOUTS, ())

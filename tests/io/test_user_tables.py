@@ -277,3 +277,42 @@ def test_times_that_would_be_lost_stop_the_reading(table, lines, cause):
 def test_subjects_and_groups_that_look_alike_are_named(table, caplog, column):
     table(f"video,label,{column}", "a.npy,x,rat_a", "b.npy,y,Rat A")
     assert f"the {column}s 'Rat A' and 'rat_a' look alike" in caplog.text
+
+
+def test_r_writes_na_for_nothing(table):
+    rows = "a.npy,x,3,12,NA,NA", "a.npy,y,30,45,NA,NA", "b.npy,NA,NA,NA,NA,NA"
+    dataset = table("video,label,start,end,subject,group", *rows)
+    assert (spans(dataset), dataset.problems) == (SPANS, ())
+    assert [(each.labels, each.group, each.subjects) for each in dataset.examples] == [
+        (("x", "y"), None, ()),
+        ((), None, ()),
+    ]
+
+
+def test_na_is_a_name_where_nothing_else_shows_that_r_wrote_the_table(table):
+    dataset = table("video,label,subject", "a.npy,NA,NA", "b.npy,y,JB")
+    assert [(each.labels, each.subjects) for each in dataset.examples] == [(("NA",), ("NA",)), (("y",), ("JB",))]
+
+
+def test_a_unit_may_stand_above_the_header(table):
+    assert spans(table(",,Time (ms),", "video,label,start,end", "a.npy,x,3000,12000", "a.npy,y,30000,45000")) == SPANS
+
+
+def test_minutes_seconds_and_frames_are_not_read_as_hours(table):
+    header = "video,label,Start (mm:ss:ff),End (mm:ss:ff)"
+    assert spans(table(header, "a.npy,x,00:03.00,00:12.00", "a.npy,y,00:30.00,00:45.00")) == SPANS
+    dataset = table(header, "a.npy,x,00:00:10,00:00:20")
+    assert (spans(dataset), "may be frames or hundredths" in dataset.problems[0]) == ([], True)
+
+
+@pytest.mark.parametrize(
+    ("lines", "cause"),
+    [
+        (["video,label,start,end", "a.npy,x,1.15741E-05,0.000138889"], "fractions of a day"),
+        (["video,label,start,duration_ms", "a.npy,x,3,9000"], "'duration_ms' has a unit, and 'start' has none"),
+        (["video,label,Start (min),End", "a.npy,x,0.5,1"], "has a unit, and 'end' has none"),
+    ],
+)
+def test_times_whose_unit_is_in_doubt_are_refused_with_the_cause(table, lines, cause):
+    with pytest.raises(actsure.ActsureError, match=cause):
+        table(*lines)

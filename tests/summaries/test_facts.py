@@ -227,3 +227,12 @@ def test_a_zero_past_the_end_is_refused(make):
     data = make({"t.csv": saved_timeline(), "t.about.csv": ["video,zero_seconds", "a.npy,00:25:00"]})
     with pytest.raises(actsure.ActsureError, match="ends at 60 s, and its zero_seconds is 1500"):
         actsure.summary(data)
+
+
+def test_a_timeline_that_r_saved_again_gives_the_same_summary(make):
+    header = "video,start,end,label,unknown,recording_seconds,classes,damage,remarks,subject"
+    rows = ["a.npy,0,30,dig,FALSE,60,dig,,,", "a.npy,30,36,,TRUE,60,dig,,,", "b.npy,,,,,60,dig,,,"]
+    through_r = [",".join(cell or "NA" for cell in row.split(",")) for row in rows]
+    clean = actsure.summary(make({"t.csv": [header, *rows]}))
+    assert cells(clean, "share") == [(0.5,), (0.1,), (0,), (0,)]
+    assert actsure.summary(make({"t.csv": [header, *through_r]})) == clean

@@ -25,6 +25,7 @@ def predict(
     form: o.OutputFormat = Format.table,
 ) -> None:
     """Name the action in each video. It uses a model, or your labels, or else the 400 actions of Kinetics."""
+    from actsure.calls import refuse_on_features
     from actsure.cli.reporting import failures_logged
     from actsure.cli.show import show_predictions
     from actsure.io.paths import find_inputs
@@ -32,6 +33,7 @@ def predict(
     from actsure.video.isolated import start_decoder
 
     videos = find_inputs(paths)
+    refuse_on_features(call, videos)
     if not all(is_sequence(Path(video)) for video in videos):
         start_decoder()
     from actsure.model.recognizer import open_model
@@ -59,6 +61,7 @@ def timeline(
     form: o.OutputFormat = Format.table,
 ) -> None:
     """Find what happens when in long videos. Unknown stretches are marked."""
+    from actsure.calls import refuse_on_features
     from actsure.cli.reporting import failures_logged
     from actsure.cli.show_timeline import show_timelines
     from actsure.cli.timeline_file import TimelineFile, refuse_same_file, report_unused_truth, without_unused_curve
@@ -73,6 +76,7 @@ def timeline(
 
     settings, reading, videos = call.get(TimelineOutputs), call.get(DataSettings, _UNSCORED), find_inputs(paths)
     call.refuse([] if settings.truth else names_in(AnnotationSettings).keys() - {"about"}, "without --truth")
+    refuse_on_features(call, videos)
     call.refuse([] if is_mp4(out) else ["font"], "without --out FILE.mp4")
     truth = read_examples(settings.truth, reading) if settings.truth else ()
     guard = guard_outputs(context, [*videos, settings.truth, reading.subjects, *reading.about], truth)

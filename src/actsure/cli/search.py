@@ -26,11 +26,13 @@ def search(
     if (like is None) == (text is None):
         raise ActsureError("Give either --like VIDEO or --text WORDS.")
     from actsure.analysis.search.videos import search_by_example, search_by_words
+    from actsure.calls import refuse_on_features
     from actsure.core.settings.groups import Like, SearchSettings
     from actsure.io.paths import find_inputs
 
     call.refuse([] if like else [*Like.model_fields, "streams"], "in a search by words")
     settings, videos = call.get(SearchSettings), find_inputs(paths)
+    refuse_on_features(call, videos)
     found = search_by_words(videos, text or "", settings) if like is None else search_by_example(videos, like, settings)
     _show(found, form, has_subjects=bool(settings.subjects or settings.like_subject))
 

@@ -31,7 +31,8 @@ def not_one_of(kind: str, name: object, valid: Iterable[str]) -> ActsureError:
     names = list(valid)
     close = get_close_matches(str(name), names, n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
-    return ActsureError(f"There is no {kind} {name!r}.{hint} Choose from: {', '.join(names)}.")
+    choice = f"Choose from: {', '.join(names)}" if names else "Leave it out, since there are none"
+    return ActsureError(f"There is no {kind} {name!r}.{hint} {choice}.")
 
 
 def missing_extra(what: str, extra: str) -> ActsureError:

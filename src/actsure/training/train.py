@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from actsure.calls import refuse_on_features
 from actsure.core.errors import ActsureError
 from actsure.core.recording import Recording
 from actsure.core.settings.base import Data, names_in
@@ -16,14 +17,12 @@ from actsure.core.settings.groups import (
     Holdout,
     MethodName,
     Options,
-    Region,
 )
 from actsure.core.settings.networks import Finetune
 from actsure.features.arenas import arenas_of
 from actsure.features.reader import Memo
 from actsure.io.facts import usual_rates
 from actsure.io.formats import read_examples
-from actsure.io.sequences import is_sequence
 from actsure.methods.table import chosen_method, find_row, method_class, options_for, refuse_other_options
 from actsure.model.folder import check_destination
 from actsure.model.model import Model
@@ -98,8 +97,7 @@ def training_options(call: Call, examples: Sequence[Recording]) -> Options:
     if method_class(name).reads_recordings and not is_timed(examples):
         raise ActsureError(f"The method {name} needs start and end times, and this data has none. Leave out --method.")
     refuse_other_options(call, name)
-    if all(is_sequence(example.video) for example in examples):
-        call.refuse([*names_in(BackboneSettings, Region), "streams"], "on .npy files, which hold features already")
+    refuse_on_features(call, (example.video for example in examples), BackboneSettings)
     return options_for(call, name)
 
 

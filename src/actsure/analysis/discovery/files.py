@@ -26,6 +26,7 @@ from actsure.analysis.search.reading import (
     reader_of,
 )
 from actsure.calibration.scores import StepScores
+from actsure.calls import refuse_on_features
 from actsure.core.errors import ActsureError, VideoError
 from actsure.core.recording import Recording
 from actsure.core.settings.base import StrPath, names_in
@@ -87,6 +88,7 @@ def discover(videos: Sequence[str], trained: Recognizer | StrPath | None, call: 
     """A model's own features are compared, so nothing is read that its timelines do not need. Faults are logged."""
     settings, model = call.get(DiscoverSettings), None
     videos = [*{os.path.realpath(video): video for video in reversed(videos)}.values()][::-1]
+    refuse_on_features(call, videos)
     if trained is None:
         wholes = [recording_at(video, settings) for video in videos]
         found = arenas_in(wholes, SubjectTable(settings.subjects, settings.videos) if settings.subjects else None)

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 MAX_ROWS = 2_000_000
+_OF_ANNOTATIONS = ("split", "tiers", "class_level", "annotation_frame_rate")
 TRANSITION_COLUMNS = ("from", "to", "transitions", "share")
 
 Group = tuple[str | None, ...]  # its values of `by`
@@ -172,6 +173,8 @@ def _read_files(
         sources, doubtful = from_data(list(map(Path, paths)), settings)
     else:
         sources, doubtful = _run_model(paths, model, call), ()
+    if all(timeline is not None for _, timeline in sources):
+        call.refuse(_OF_ANNOTATIONS, "on timelines")
     if not sources:
         raise ActsureError("No recording could be read, so there is nothing to summarise.")
     refuse_repeats(each for each, _ in sources)

@@ -5,6 +5,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,10 +22,10 @@ from actsure.io.conventions import around, find_by_name, marked_entry, named_sub
 from actsure.io.dataset import Entry, Listing
 from actsure.io.locate import find_candidates
 from actsure.io.paths import is_input
-from actsure.io.tables.cells import decimal_mark, parse_seconds
-from actsure.io.tables.columns import label_columns
+from actsure.io.tables.cells import decimal_mark, parse_rate, parse_seconds, parse_time
+from actsure.io.tables.columns import FRAMES, label_columns, unit_named
 from actsure.io.tables.frame_columns import state_of
-from actsure.io.tables.frame_rates import annotation_rate
+from actsure.io.tables.frame_rates import annotation_rate, read_timing
 from actsure.io.tables.frame_table import Samples, video_name
 from actsure.io.tables.table import read_lines
 
@@ -122,8 +123,8 @@ class _Reader:
     def _is_background(self, label: str) -> bool:
         return fold(label) in self.dialect.background
 
-    def _seconds(self, text: str) -> float:
-        return round(parse_seconds(text, self.mark) + self.offset_seconds, 6)
+    def _seconds(self, text: str, unit: str | None = None) -> float:
+        return round(parse_time(text, self.mark, unit) + self.offset_seconds, 6)
 
     def _moment(self, record: Record) -> float:
         seconds = self._seconds(record["time"])
@@ -194,7 +195,10 @@ class _Reader:
     def _rate(self, record: Record) -> float:
         """The file's own, or else the video's. Raises ValueError with the cause."""
         video = self.videos[record["video"]]
-        if stated := _number(record["rate"]):
+        if self.dialect.rows == "samples":
+            if record["rate"] and not self.settings.annotation_frame_rate:
+                return parse_rate(record["rate"])
+        elif stated := _number(record["rate"]):
             return stated
         if video not in self.rates:
             try:
@@ -264,24 +268,44 @@ class _Reader:
                 fault = "it is its video's only row, so it has no length. Remove it"
                 yield from (Entry(row.source, None, None, fault=fault) for row in rows)
                 continue
-            yield self._entry(rows[0])
             samples = Samples(np.array(times), [row.source for row in rows].__getitem__)
-            for place in places:
-                cells = [row.others[place] for row in rows]
-                if are_flags:
-                    name = re.sub(self.dialect.heading_suffix, "", self.sheet.others[place], flags=re.IGNORECASE)
-                    cells = [name if _flag(cell) == 1 else "" for cell in cells]
+            columns = [self._labels(rows, place) for place in places]
+            # Where background has rows too, time with no rows was not watched.
+            scored = None if all(map(any, zip(*columns, strict=True))) else self._covered(rows[0], samples)
+            yield replace(self._entry(rows[0]), scored=scored)
+            for cells in columns:
                 for label, row, span in samples.runs(np.array(cells, dtype=object)):
-                    if not self._is_background(label):
-                        yield self._entry(rows[row], label, span)
+                    yield replace(self._entry(rows[row], label, span), scored=scored)
+
+    def _labels(self, rows: list[Record], place: int) -> list[str]:
+        """Those of one column. Background is empty, as is the NA that R writes in every empty cell."""
+        cells = [row.others[place] for row in rows]
+        if self.dialect.rows == "flags":
+            name = re.sub(self.dialect.heading_suffix, "", self.sheet.others[place], flags=re.IGNORECASE)
+            return [name if _flag(cell) == 1 else "" for cell in cells]
+        empty = {cell for cell in set(cells) if self._is_background(cell) or (cell == "NA" and all(cells))}
+        return ["" if cell in empty else cell for cell in cells]
+
+    def _covered(self, record: Record, samples: Samples) -> tuple[float, float] | None:
+        """From the first row to the last, unless that is about all of the video."""
+        start, end = max(float(samples.starts[0]), 0.0), round(float(samples.ends[-1]), 6)
+        with suppress(ActsureError):  # whatever opens the video next reports it
+            length = read_timing(self.videos[record["video"]], self.settings).duration_seconds
+            if start < min(end, length) and max(start, length - end) > samples.slack:
+                return start, end
+        return None
 
     def _timed(self, rows: list[Record]) -> Generator[Entry, None, tuple[list[Record], list[float]]]:
         """Yields the rows that have no time, and returns the rest with their times."""
-        in_frames = any(row["frame"] for row in rows)
-        timed, times = [], []
+        clock = "frame" if any(row["frame"] for row in rows) else "time"
+        units = {unit_named(cell) for cell in {row["unit"] for row in rows}} - {None}  # a unit may also be a ward
+        if len(units) > 1:
+            raise ActsureError(f"{self.file} counts one video's times in several units. Give them all in one.")
+        unit = FRAMES if clock == "frame" else next(iter(units), None)
+        in_frames, timed, times = unit == FRAMES, [], []
         for row in rows:
             try:
-                times.append(parse_seconds(row["frame"], self.mark) if in_frames else self._seconds(row["time"]))
+                times.append(parse_seconds(row[clock], self.mark) if in_frames else self._seconds(row[clock], unit))
                 timed.append(row)
             except ValueError as error:
                 yield self._entry(row, fault=str(error))
@@ -362,6 +386,11 @@ def _offset_seconds(file: Path, record: Record) -> float:
     moments = []
     for name in ("clock_start", "video_start"):
         if not (found := _TIME_OF_DAY.fullmatch(record[name])):
+            if re.search(r"\d:\d", record[name]):
+                raise ActsureError(
+                    f"{file}: the start time {record[name]!r} lacks its hours or its seconds, as when a spreadsheet "
+                    "has saved it again, and the bouts' times rest on it. Give the file as EthoVision wrote it."
+                )
             logger.warning("%s does not say when its video starts, so the trial is taken to start with it.", file)
             return 0.0
         seconds = parse_seconds(found[2], ".")

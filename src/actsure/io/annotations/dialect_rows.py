@@ -14,8 +14,8 @@ from actsure.core.names import keyword, squeezed, tidy
 from actsure.io.annotations.dialects import DIALECTS, Dialect
 from actsure.io.annotations.json_files import read_json
 from actsure.io.paths import is_input
-from actsure.io.tables.cells import parse_seconds
-from actsure.io.tables.columns import label_columns, time_pairs, video_columns
+from actsure.io.tables.cells import parse_time
+from actsure.io.tables.columns import label_columns, time_columns, time_pairs, video_columns
 from actsure.io.tables.frame_columns import state_of
 from actsure.io.tables.table import MAX_COLUMNS, TOO_MANY_CELLS, Lines, clean, open_readings, text_of
 
@@ -133,6 +133,11 @@ def _places(dialect: Dialect, header: list[str]) -> dict[str, int]:
     return places
 
 
+def _time_unit(header: list[str], places: dict[str, int]) -> str | None:
+    """That which the heading of the field time states."""
+    return next((each.unit for each in time_columns([header[places["time"]]])), None) if "time" in places else None
+
+
 def _header_place(dialect: Dialect, head: list[tuple[int, list[str]]]) -> int | None:
     for place, (_, cells) in enumerate(head):
         may_be = len(cells) > 1 and re.search("time|frame", keyword("".join(cells)))  # few rows are worth the patterns
@@ -147,14 +152,14 @@ def _are_samples(dialect: Dialect, header: list[str], below: Iterable[tuple[int,
     names, places = [keyword(tidy(name)) for name in header], _places(dialect, header)
     if time_pairs(names):
         return False
-    clock = places.get("frame", places.get("time", 0))
+    clock, unit = places.get("frame", places.get("time", 0)), None if "frame" in places else _time_unit(header, places)
     rows = (cells + [""] * len(header) for _, cells in below if any(map(clean, cells)))
     first = list(islice(rows, _HEAD_ROWS))
     ticks = defaultdict(list)
     for cells in first:
         with suppress(ValueError):
             own = (cells[places[name]] for name in ("video", "subject") if name in places)
-            ticks[(*own,)].append(parse_seconds(clean(cells[clock]).replace(",", "."), "."))
+            ticks[(*own,)].append(parse_time(clean(cells[clock]).replace(",", "."), ".", unit))
     steps = sorted(b - a for own in ticks.values() for a, b in pairwise(sorted(own)))
     if len(steps) < _LEAST_SAMPLES - 1:
         return False
@@ -185,6 +190,8 @@ def _table(
         facts |= _match(dialect.facts, _text(cells, separator or " ")) or {}
     header = list(map(clean, next(lines)[1]))
     places = _places(dialect, header)
+    if unit := _time_unit(header, places):
+        facts["unit"] = unit
     others = [place for place, heading in enumerate(header) if heading and place not in places.values()]
     records = []
     for number, written in lines:

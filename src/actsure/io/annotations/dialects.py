@@ -7,7 +7,7 @@ Each says where to find these fields, of which a row needs only a label and its 
     start, end, duration                           an interval
     time or frame, event                           a moment, and whether something starts or stops then
     milliseconds                                   the rest of a time that is given in whole seconds
-    rate, first_frame or first_time                how frames were counted
+    unit, rate, first_frame or first_time          how time and frames were counted
     clock_start, video_start                       the times of day at which the file's clock and the video start
 """
 
@@ -15,7 +15,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from actsure.io.tables.columns import SUBJECT_HEADING, VIDEO_HEADING
+from actsure.io.tables.columns import RATE_HEADING, SUBJECT_HEADING, UNIT_HEADING, UNIT_WORDS, VIDEO_HEADING
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,9 @@ DIALECTS = (
         columns={
             "video": _VIDEO,
             "frame": ("frames?(index|idx|number|num|no|id)?",),
-            "time": ("time(s|secs?|seconds)?",),
+            "time": (f"time((in)?({UNIT_WORDS}))?",),
+            "unit": (UNIT_HEADING,),
+            "rate": (RATE_HEADING,),
             "subject": (SUBJECT_HEADING,),
             "group": ("group",),
             "split": ("split",),

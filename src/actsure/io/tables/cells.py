@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Collection, Iterable
 
 from actsure.core.names import keyword
-from actsure.io.tables.columns import FRAMES, HOURS_MINUTES_SECONDS, MINUTES_SECONDS
+from actsure.io.tables.columns import FRAMES, HOURS_MINUTES_SECONDS, MINUTES_SECONDS, MINUTES_SECONDS_FRACTION
 
 _YES = frozenset({"true", "t", "yes", "y", "1", "1.0", "1,0", "x", "wahr", "vrai", "verdadero"})
 _NO = frozenset({"", "false", "f", "no", "n", "0", "0.0", "0,0", "falsch", "faux", "falso"})
@@ -19,7 +19,7 @@ _GROUPED = re.compile(r"([1-9]\d{0,2}([,.'’\s])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d
 _DECIMAL_OR_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 _WITH_UNIT = re.compile(r"(.*\d)\s*(ms|s|sec|min|h)", re.IGNORECASE)
 _SECONDS_IN = {"ms": 0.001, "s": 1, "sec": 1, "min": 60, "h": 3600}
-_COLONS_IN = {MINUTES_SECONDS: 1, HOURS_MINUTES_SECONDS: 2}
+_COLONS_IN = {MINUTES_SECONDS: 1, MINUTES_SECONDS_FRACTION: 1, HOURS_MINUTES_SECONDS: 2}
 # Excel keeps a typed 23:55 as it is, but writes 24:05 and later as hours: 24:05:00.
 _PAST_24 = re.compile(r"((?:2[4-9]|[3-9]\d|[1-9]\d{2,3}):[0-5]\d):00(?:[.,]0+)?")
 _MAYBE_CLOCK = re.compile(r"\d+[.,]\d+|\d+[0-5]\d")  # 1.30 and 130 may both stand for 1:30
@@ -65,6 +65,18 @@ def parse_seconds(text: str, mark: str) -> float:
     raise ValueError(f"{text!r} is not a time. Write start and end as seconds (62.5) or as 1:02.5")
 
 
+def parse_time(text: str, mark: str, unit: str | None) -> float:
+    """Seconds, from a cell of a column in that unit. A time with a colon has its own."""
+    value, scale = parse_seconds(text, mark), _SECONDS_IN.get(unit or "s", 1)
+    return value if ":" in text or scale == 1 else round(value * scale, 6)
+
+
+def parse_rate(text: str) -> float:
+    if not re.fullmatch(r"[1-9]\d{0,5}(?:[.,]\d+)?|0[.,]\d*[1-9]\d*", text):
+        raise ValueError(f"{text!r} is not a number of frames a second. Write it as 25 or 29.97")
+    return float(text.replace(",", "."))
+
+
 def parse_number(column: str, text: str, mark: str) -> float:
     try:
         return float(text) if mark == "." and _PLAIN_NUMBER.fullmatch(text) else parse_seconds(text, mark)
@@ -90,6 +102,10 @@ class TimeParser:
             return float(text)
         number, unit = _split_unit(text, unit)
         colons = self._colons
+        if unit == MINUTES_SECONDS_FRACTION and re.fullmatch(r"\d+:\d+:\d+", number):
+            raise ValueError(
+                f"the time {text!r} is ambiguous: its last part may be frames or hundredths. Write it as 1:02.5"
+            )
         if unit in _COLONS_IN:
             if _MAYBE_CLOCK.fullmatch(number) and parse_seconds(number, self._mark):
                 raise ValueError(f"the time {text!r} is ambiguous: its column is in {unit}. Write it with a colon")
@@ -101,8 +117,7 @@ class TimeParser:
                     "Write it in seconds, or write every time as h:mm:ss"
                 )
             number = past[1]
-        value = parse_seconds(number, self._mark)
-        return value if ":" in number or unit == "s" else round(value * _SECONDS_IN[unit], 6)
+        return parse_time(number, self._mark, unit)
 
     def _frame(self, text: str) -> float:
         value = parse_seconds(text, self._mark)
@@ -112,6 +127,8 @@ class TimeParser:
 
     @staticmethod
     def is_ambiguous(text: str, unit: str | None) -> bool:
+        if unit == MINUTES_SECONDS_FRACTION and text.count(":") == 2:
+            return True
         if unit in _COLONS_IN and _MAYBE_CLOCK.fullmatch(text):
             return True
         return bool(_PAST_24.fullmatch(text) or _DECIMAL_OR_THOUSANDS.fullmatch(text))

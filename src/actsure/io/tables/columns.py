@@ -8,6 +8,7 @@ from actsure.core.names import keyword, squeezed
 
 FRAMES = "frames"
 MINUTES_SECONDS = "m:ss"
+MINUTES_SECONDS_FRACTION = "m:ss.ff"
 HOURS_MINUTES_SECONDS = "h:mm:ss"
 
 VIDEO_HEADING = r"(?:video|clip|movie|media|recording)?(?:file)?(?:name|path)?|(?:video|clip)id"
@@ -19,6 +20,8 @@ _VAGUE_SUBJECT = re.compile(
     r"(?:focal)?(?:animal|individual|participant|actor|mouse|rat|fish|bird)(?:id|name|code|number|no)?|focal(?:id)?"
 )
 SUBJECT_HEADING = f"{_SUBJECT.pattern}|{_VAGUE_SUBJECT.pattern}"
+UNIT_HEADING = r"(?:time|t)?units?|unitoftime"
+RATE_HEADING = r"(?:video)?(?:fps|framerate)"
 
 # What a saved timeline says of each segment's recording.
 LENGTH = "recording_seconds"
@@ -30,18 +33,20 @@ TIMELINE_FACTS = (
 
 _UNITS = {
     "s": r"s|secs?|seconds?",
-    MINUTES_SECONDS: r"m{1,2}ss(?:ms|f+|s+)?|minsec",
+    MINUTES_SECONDS: r"m{1,2}ss|minsec",
+    MINUTES_SECONDS_FRACTION: r"m{1,2}ss(?:ms|f+|s+)",
     HOURS_MINUTES_SECONDS: r"h{1,2}m{1,2}ss(?:ms|f+|s+)?|hms",
     "ms": r"ms|msecs?|millis(?:econds?)?",
     "min": r"mins?|minutes?",
     "h": r"h|hrs?|hours?",
     FRAMES: r"frames?(?:index|idx|number|num|no|id)?",
 }
+UNIT_WORDS = "|".join(_UNITS.values())
 _TIME = re.compile(
     r"(?P<before>timestamp|time|t|frame|action|event|segment|bout|behaviou?r)??"
     r"(?P<word>start|begin|onset|from|on|first|in|out|[012]|end|stop|finish|offset|to|off|last|duration|timestamp|time)"
     r"(?:n?ing)?"
-    rf"(?:timestamp|time|t)?(?:(?:in)?(?P<unit>{'|'.join(_UNITS.values())}))?"
+    rf"(?:timestamp|time|t)?(?:(?:in)?(?P<unit>{UNIT_WORDS}))?"
 )
 # Each word for a start, and those that may end it, the likeliest first. Alone, an offset may be a clock's.
 _ENDS = ("end", "stop", "finish")
@@ -106,11 +111,11 @@ def _is_time(found: re.Match[str]) -> bool:
 
 
 def unit_columns(header: Iterable[str]) -> list[str]:
-    return [name for name in header if re.fullmatch(r"(?:time|t)?units?|unitoftime", squeezed(name))]
+    return [name for name in header if re.fullmatch(UNIT_HEADING, squeezed(name))]
 
 
 def rate_columns(header: Iterable[str]) -> list[str]:
-    return [name for name in header if re.fullmatch(r"(?:video)?(?:fps|framerate)", squeezed(name))]
+    return [name for name in header if re.fullmatch(RATE_HEADING, squeezed(name))]
 
 
 def unit_named(cell: str) -> str | None:
@@ -144,7 +149,7 @@ def time_pairs(header: Iterable[str]) -> list[tuple[TimeColumn, TimeColumn]]:
 def _convertible(*columns: TimeColumn) -> bool:
     """Beside a column in ms or in frames, one with no unit may be in either that or seconds."""
     units = {column.unit for column in columns}
-    in_seconds = units <= {None, "s", MINUTES_SECONDS, HOURS_MINUTES_SECONDS}
+    in_seconds = units <= {None, "s", MINUTES_SECONDS, MINUTES_SECONDS_FRACTION, HOURS_MINUTES_SECONDS}
     return len(units) == 1 or in_seconds or not units & {None, FRAMES}
 
 

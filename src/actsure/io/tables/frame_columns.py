@@ -4,12 +4,22 @@ import logging
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from actsure.core.errors import ActsureError
 from actsure.core.names import fold, keyword
 from actsure.io.tables.cells import parse_flag
-from actsure.io.tables.columns import TimeColumn, clock_column, label_columns, time_pairs, video_columns
+from actsure.io.tables.columns import (
+    TimeColumn,
+    clock_column,
+    label_columns,
+    rate_columns,
+    time_pairs,
+    unit_columns,
+    unit_named,
+    video_columns,
+)
 from actsure.io.tables.table import clean, open_table
 
 logger = logging.getLogger(__name__)
@@ -30,6 +40,7 @@ class FrameColumns:
     times: list[str]  # the clock's cells
     behaviours: dict[str, bytearray]  # 0, 1 or UNLABELLED for each row
     counts: dict[str, dict[int, int]]  # of point events, for the rows that have some
+    rate: str  # the first cell of a column such as fps
 
 
 def is_header(names: list[str], below: list[str]) -> bool:
@@ -67,7 +78,14 @@ def read_columns(file: Path) -> FrameColumns:
         header = list(map(keyword, names))
         clock = clock_column(header)
         clock_place = header.index(clock.name) if clock else None
-        states = {place: bytearray() for place, name in enumerate(header) if name and not clock_column([name])}
+        first = next(lines)
+        lines, cell_of = chain([first], lines), dict(zip(header, map(clean, first[1]), strict=False))
+        rate = next((cell_of.get(name, "") for name in rate_columns(header)), "")
+        units = {name: unit for name in unit_columns(header) if (unit := unit_named(cell_of.get(name, "")))}
+        if clock and units and not clock.unit:
+            clock = clock._replace(unit=next(iter(units.values())))
+        facts = {"", *rate_columns(header), *units}
+        states = {k: bytearray() for k, name in enumerate(header) if name not in facts and not clock_column([name])}
         known: dict[str, int | None] = {}
         others: dict[int, str] = {}  # the first cell that is neither 0 nor 1
         # BORIS's binary table counts a point behaviour's events in each step of its time.
@@ -114,6 +132,7 @@ def read_columns(file: Path) -> FrameColumns:
         times,
         {names[place]: states[place] for place in places},
         {names[place]: points[place] for place in points},
+        rate,
     )
 
 

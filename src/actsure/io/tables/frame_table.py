@@ -22,7 +22,7 @@ from actsure.io.dataset import Entry, Listing
 from actsure.io.locate import find_candidates
 from actsure.io.paths import is_input, list_videos, visible_children
 from actsure.io.tables import label_table
-from actsure.io.tables.cells import TimeParser
+from actsure.io.tables.cells import TimeParser, parse_rate
 from actsure.io.tables.columns import FRAMES
 from actsure.io.tables.frame_columns import UNLABELLED, FrameColumns, is_header, names_videos, read_columns
 from actsure.io.tables.frame_rates import annotation_rate, read_timing
@@ -49,6 +49,7 @@ class Samples:
             row = source(int(self.order[steps.argmin() + 1]))
             raise ActsureError(f"{row} repeats an earlier frame. Give each frame of one video one row.")
         self.step = float(np.quantile(steps, 0.5, method="lower")) if len(steps) else 1.0
+        self.slack = max(_SLACK_SECONDS, self.step)  # by which they may fall short of their video, or pass it
         self._joined = steps <= 1.5 * self.step
         self.ends = np.r_[
             np.where(self._joined, self.starts[1:], self.starts[:-1] + self.step), self.starts[-1] + self.step
@@ -154,7 +155,8 @@ def _entries(file: Path, video: Path, settings: DataSettings, problems: list[str
     times, fault = _row_times(file, columns), None
     if not columns.clock or columns.clock.unit == FRAMES:
         try:
-            times /= annotation_rate(video, settings)
+            is_stated = columns.rate and not settings.annotation_frame_rate
+            times /= parse_rate(columns.rate) if is_stated else annotation_rate(video, settings)
         except ValueError as error:
             fault = f"{error}. Name the table after its video, and give that video's folder as --videos"
     samples = Samples(times, lambda place: f"{file}, row {columns.rows[place]}")
@@ -204,7 +206,7 @@ def _row_times(file: Path, columns: FrameColumns) -> np.ndarray:
 
 def _length_problems(file: Path, video: Path, samples: Samples, length: float, settings: DataSettings) -> list[str]:
     """A table that does not span its video may count at another rate."""
-    covered, slack = float((samples.ends - samples.starts).sum()), max(_SLACK_SECONDS, samples.step)
+    covered, slack = float((samples.ends - samples.starts).sum()), samples.slack
     lengths = f"{file}: its rows cover {covered:g} s, and {video} lasts {length:g} s"
     rate = "If its rows are not that video's frames, set annotation_frame_rate."
     if covered > length + slack:

@@ -31,7 +31,7 @@ from actsure.io.tables.columns import (
     video_columns,
 )
 from actsure.io.tables.ignored_columns import notes
-from actsure.io.tables.table import TOO_MANY_CELLS, Row, Table, find_columns, open_table, read_table
+from actsure.io.tables.table import TOO_MANY_CELLS, Row, Table, clear_missing, find_columns, open_table, read_table
 from actsure.io.tables.table_times import Times, find_times
 
 logger = logging.getLogger(__name__)
@@ -39,6 +39,7 @@ logger = logging.getLogger(__name__)
 COPY_OF = "copy_of"
 REQUIRED = ("video", "label")
 OPTIONAL = ("group", "start", "end", "unknown", "split", "reviewed", COPY_OF)
+_LESS_THAN_A_FRAME = 0.004  # seconds, at 240 frames a second
 _LIKE_SPLIT = ("set", "subset", "partition")
 
 
@@ -67,7 +68,17 @@ def read(path: Path, settings: DataSettings) -> Listing:
         entries.append(entry)
         if row["video"] in ambiguous:
             problems.append(f"{source}: {ambiguous.pop(row['video'])}")
+    _refuse_day_fractions(file, entries)
     return Listing(entries, problems, _columns_read(table, times))
+
+
+def _refuse_day_fractions(file: Path, entries: Sequence[Entry]) -> None:
+    spans = [entry.span_seconds for entry in entries if entry.span_seconds and not entry.fault]
+    if spans and all(end < 1 and 0 < end - start < _LESS_THAN_A_FRAME for start, end in spans):
+        raise ActsureError(
+            f"{file}: no bout lasts as long as a frame, so its times seem to be a spreadsheet's fractions of a day. "
+            "Format those columns as h:mm:ss.00, and save it again."
+        )
 
 
 def _columns_read(table: Table, times: Times | None) -> dict[str, str]:
@@ -123,6 +134,7 @@ def read_labels(file: Path, optional: Sequence[str] = ()) -> Table:
         logger.warning("%s: videos are read from the column %r. To use %r, name it 'video'.", file, video, others[0])
     for row in table.rows:
         row.cells.update(video=row[video], label=row[labels[0]], subject=row[subject])
+    clear_missing(table, {"video", "label", "subject", *videos, labels[0], subject})
     return table
 
 

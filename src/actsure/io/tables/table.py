@@ -4,7 +4,8 @@ import csv
 import io
 import logging
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -70,6 +71,21 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
             logger.warning("%s has several sheets, and only %r is read.", path, name)
         rows = _rows(path, header, lines, [*required, *optional], shifts=is_text)
     return Table(_folded(header), rows, name if is_text else None, titles)
+
+
+def clear_missing(table: Table, names: Collection[str]) -> None:
+    """Empties the cells in which R wrote NA for nothing.
+
+    In the columns of `names`, NA may be somebody's initials. It stays there if the column still has an empty cell,
+    or if nothing else shows that R wrote the table.
+    """
+    counts = Counter(column for row in table.rows for column, cell in row.cells.items() if cell == "NA")
+    if not counts.keys() - names and counts["subject"] < len(table.rows):
+        return
+    for column in +counts:
+        if column not in names or all(row[column] for row in table.rows):
+            for row in (row for row in table.rows if row[column] == "NA"):
+                row.cells[column] = ""
 
 
 def find_columns(path: Path, required: Sequence[str]) -> list[str]:

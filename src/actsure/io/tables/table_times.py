@@ -1,7 +1,6 @@
 """Which columns of a table hold its times, and each row's span in seconds."""
 
 import logging
-import re
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
@@ -9,7 +8,7 @@ from pathlib import Path
 
 from actsure.core.errors import ActsureError
 from actsure.core.settings.groups import DataSettings
-from actsure.io.tables.cells import TimeParser
+from actsure.io.tables.cells import TimeParser, parse_rate
 from actsure.io.tables.columns import (
     FRAMES,
     TimeColumn,
@@ -53,9 +52,7 @@ class Times:
         if self._unit(row, self.start) != FRAMES:
             return start, end
         stated = row[self._rate_column] if self._rate_column and not self._settings.annotation_frame_rate else ""
-        if stated and not re.fullmatch(r"[1-9]\d{0,5}(?:[.,]\d+)?|0[.,]\d*[1-9]\d*", stated):
-            raise ValueError(f"{stated!r} is not a number of frames a second. Write it as 25 or 29.97")
-        rate = float(stated.replace(",", ".")) if stated else self._frame_rate(video)
+        rate = parse_rate(stated) if stated else self._frame_rate(video)
         return start / rate, end / rate
 
     def readable(self, row: Row) -> bool:
@@ -94,14 +91,16 @@ def _names_units(table: Table, column: str) -> bool:
     return any(map(unit_named, {row[column] for row in table.rows}))
 
 
-def _with_units_below(table: Table, column: TimeColumn) -> TimeColumn:
-    """A row of units may stand below the header."""
-    return column._replace(unit=column.unit or (unit_named(table.rows[0][column.name]) if table.rows else None))
+def _with_stated_unit(table: Table, column: TimeColumn) -> TimeColumn:
+    """A row of units may stand below the header, and a heading such as "Time (frames)" above it."""
+    below = unit_named(table.rows[0][column.name]) if table.rows else None
+    above = {each.unit for title in table.titles[-1:] for each in time_columns(title) if each.word == "time"}
+    return column._replace(unit=column.unit or below or (above.pop() if len(above) == 1 else None))
 
 
 def find_times(file: Path, table: Table, videos: Mapping[str, Path], settings: DataSettings) -> Times | None:
     """None for a table of whole clips. Columns that look like times and are not used get a warning."""
-    columns = [(_with_units_below(table, a), _with_units_below(table, b)) for a, b in time_pairs(table.columns)]
+    columns = [(_with_stated_unit(table, a), _with_stated_unit(table, b)) for a, b in time_pairs(table.columns)]
     if any(unit_named(row[start.name]) for start, _ in columns for row in table.rows[:1]):
         del table.rows[0]
     pairs = [Times(table, *pair, settings) for pair in columns]
@@ -113,6 +112,11 @@ def find_times(file: Path, table: Table, videos: Mapping[str, Path], settings: D
         )
     for present, absent in (("start", "end"), ("end", "start")):
         if present in table.columns and not any(present in (each.start.name, each.end.name) for each in pairs):
+            partners = (each for each in time_columns(table.columns) if each.word in (absent, "stop", "duration"))
+            if other := next((each.name for each in partners if each.unit), None):
+                raise ActsureError(
+                    f"{file}: {other!r} has a unit, and {present!r} has none. Name its unit too, as in {present}_s."
+                )
             raise ActsureError(f"{file} has the column {present!r} but no {absent!r}. Give both, or neither.")
     filled = [times for times in pairs if any(map(times.given, table.rows))]
     times = next((each for each in filled if _are_spans(each, table, videos, settings)), None)

@@ -16,7 +16,7 @@ from actsure.io.json_lines import is_json_lines, read_json_lines
 from actsure.io.paths import is_input
 from actsure.io.tables.cells import TimeParser, decimal_mark, parse_flag, parse_number
 from actsure.io.tables.columns import LENGTH, TIMELINE_FACTS, UNSEEN
-from actsure.io.tables.table import TOO_MANY_CELLS, find_columns, read_table
+from actsure.io.tables.table import TOO_MANY_CELLS, clear_missing, find_columns, read_table
 from actsure.io.timelines.rows import WITHOUT_SEGMENTS, split_list
 
 _REQUIRED = ("video", "start", "end", "label", "unknown")
@@ -168,6 +168,7 @@ def _from_json(path: Path) -> _Records:
 def _from_table(path: Path) -> _Records:
     facts = TIMELINE_FACTS if LENGTH in find_columns(path, _REQUIRED) else ()
     table = read_table(path, _REQUIRED, (*_SCORES, "subject", "error", UNSEEN, *facts))
+    clear_missing(table, {"video", "label", "subject", "classes", "model"})
     times = TimeParser([row[name] for row in table.rows for name in ("start", "end", LENGTH)], table.separator)
     numbers = {row[name] for row in table.rows[:1000] for name in ("start", "end", *_SCORES)}
     mark, flag, as_list = decimal_mark(numbers, table.separator), cache(parse_flag), cache(split_list)
