@@ -4,6 +4,7 @@ import io
 import signal
 import subprocess
 import sys
+import threading
 import time
 from contextlib import closing, suppress
 
@@ -127,3 +128,35 @@ def test_a_silent_pipe_does_not_hold_up_the_end(colours, scenes, tmp_path):
         time.sleep(1)
         process.terminate()
         assert (process.wait(30), b"end" in process.stdout.read()) == (0, True)
+
+
+# The process outlasts Python's shutdown, as it does while large libraries are unloaded.
+_LINGERING = "import ctypes; c = ctypes.CDLL(None); c.__cxa_atexit(c.usleep, ctypes.c_void_p(400_000), None)"
+_PROGRAMS = {
+    "command": "from actsure.cli import main; sys.argv[1:] = 'watch', address, '--model', model; main()",
+    "python": "import actsure; events = actsure.load(model).watch(address); print(next(events), flush=True)",
+}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs glibc and POSIX signals")
+@pytest.mark.parametrize(("program", "falls_silent"), [("command", False), ("command", True), ("python", False)])
+def test_a_program_that_ends_while_it_watches_does_not_crash(colours, scenes, program, falls_silent):
+    frames, over = scenes(("red", 3)), threading.Event()
+
+    def film():
+        yield from frames
+        while not over.wait(60 * falls_silent):
+            yield frames[0]
+
+    with web_server(mjpeg(film())) as address:
+        code = f"import sys; {_LINGERING}; address, model = sys.argv[1:]; {_PROGRAMS[program]}"
+        with subprocess.Popen([sys.executable, "-c", code, address, colours], stdout=subprocess.PIPE) as process:
+            try:
+                assert any(b"red" in line for line in process.stdout)
+                if program == "command":
+                    time.sleep(2 * falls_silent)
+                    process.send_signal(signal.SIGINT)
+                assert process.wait(60) == 0
+            finally:
+                process.kill()
+                over.set()

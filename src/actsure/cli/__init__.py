@@ -8,6 +8,7 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NoReturn
 
 from actsure.cli.app import make_app
@@ -42,7 +43,17 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         code = 2
     finally:
         log.removeHandler(reporter)
+    if arguments is None:
+        _leave_a_silent_camera(code)
     sys.exit(code)
+
+
+def _leave_a_silent_camera(code: str | int | None) -> None:
+    """A proper shutdown would wait for its time limit."""
+    if (receiver := sys.modules.get("actsure.video.receiver")) and not receiver.end_receivers(0.5):
+        with suppress(OSError):
+            sys.stdout.flush()
+        os._exit(code if isinstance(code, int) else 1)
 
 
 def _collect_seldom() -> None:

@@ -1,5 +1,6 @@
 """Taking a stream's packets in a thread, so that a silent source holds up neither Ctrl-C nor a new connection."""
 
+import atexit
 import logging
 import threading
 import time
@@ -7,6 +8,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import chain
+from weakref import WeakKeyDictionary
 
 import av
 from av.container import InputContainer
@@ -28,6 +30,8 @@ _FASTEST_RATE = 120  # that a camera without times is taken to have
 
 log = logging.getLogger(__name__)
 
+_timed: "WeakKeyDictionary[Receiver, threading.Thread]" = WeakKeyDictionary()
+
 
 class Receiver:
     """Opens the address, or raises what that did. The thread owns the container, and closes it after `close`."""
@@ -40,7 +44,10 @@ class Receiver:
         self._changed = threading.Condition()
         self._error: Exception | None = None
         self._has_ended = self._has_lost = self._is_closed = False
-        threading.Thread(target=self._receive, args=[address], daemon=True).start()
+        thread = threading.Thread(target=self._receive, args=[address], daemon=True)
+        thread.start()
+        if is_live:
+            _timed[self] = thread
 
     def close(self) -> None:
         with self._changed:
@@ -133,3 +140,13 @@ class Receiver:
                 self._queue.clear()
                 self._has_lost = True
             self._changed.notify_all()
+
+
+@atexit.register
+def end_receivers(patience_seconds: float = 2 * OPEN_SECONDS) -> bool:
+    """Whether all have ended. FFmpeg asks Python about its time limit, which crashes once Python has shut down."""
+    running = dict(_timed)
+    for receiver, thread in running.items():
+        receiver.close()
+        thread.join(patience_seconds)
+    return not any(thread.is_alive() for thread in running.values())
