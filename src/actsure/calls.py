@@ -89,7 +89,7 @@ def make_call(command: str, values: Mapping[str, Any], config: StrPath | None = 
 def with_tables_beside(command: str, call: Call, data: object, model: object = None, timelines: object = None) -> Call:
     """A study's facts lie beside its DATA, and stand for the settings that the call and its config file leave out.
 
-    Its table `about` may also lie beside the `timelines` that the command writes, where `summary` will look for it.
+    Where none does, its table `about` may lie beside the `timelines` that the command writes.
     """
     if command == "summary" and model is not None:  # its DATA is videos
         return call
@@ -101,9 +101,9 @@ def with_tables_beside(command: str, call: Call, data: object, model: object = N
     for name, suffix in g.SIDECARS.items():
         if name in chosen or name not in settings_of(command) or ruled_out.get(name):
             continue
-        own = [Path(timelines)] if name == "about" and isinstance(timelines, str | os.PathLike) else []
-        beside = dict.fromkeys(path.parent / (path.stem + suffix) for path in (*paths, *own))
-        tables = [*filter(os.path.isfile, beside)]
+        tables = _beside(paths, suffix)
+        if name == "about" and not tables and isinstance(timelines, str | os.PathLike):
+            tables = _beside([Path(timelines)], suffix)
         if name != "about" and len(tables) > 1:
             if any(not filecmp.cmp(tables[0], table, shallow=False) for table in tables[1:]):
                 raise ActsureError(
@@ -115,6 +115,10 @@ def with_tables_beside(command: str, call: Call, data: object, model: object = N
             log.info("Also reading %s. To leave it out, give --%s none.", table, name)
             found[name] = tables if name == "about" else table
     return replace(call, config={**call.config, **found})
+
+
+def _beside(paths: Sequence[Path], suffix: str) -> list[Path]:
+    return [*filter(os.path.isfile, dict.fromkeys(path.parent / (path.stem + suffix) for path in paths))]
 
 
 def refuse_on_features(call: Call, inputs: Iterable[StrPath], *groups: type[Settings]) -> None:

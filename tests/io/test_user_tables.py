@@ -298,6 +298,10 @@ def test_a_unit_may_stand_above_the_header(table):
     assert spans(table(",,Time (ms),", "video,label,start,end", "a.npy,x,3000,12000", "a.npy,y,30000,45000")) == SPANS
 
 
+def test_a_title_with_a_value_gives_no_unit(table):
+    assert spans(table("Time (min),1", "video,label,start,end", "a.npy,x,3,12", "a.npy,y,30,45")) == SPANS
+
+
 def test_minutes_seconds_and_frames_are_not_read_as_hours(table):
     header = "video,label,Start (mm:ss:ff),End (mm:ss:ff)"
     assert spans(table(header, "a.npy,x,00:03.00,00:12.00", "a.npy,y,00:30.00,00:45.00")) == SPANS

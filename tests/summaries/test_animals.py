@@ -67,7 +67,7 @@ def test_animals_in_changing_pairs_count_once(tmp_path, run):
     row, names = bout_lengths(data := study(tmp_path, videos)), np.ravel(pairs)
     means = [[np.mean(np.array(SECONDS[k : k + 20])[names == name]) for name in sorted({*names})] for k in (0, 20)]
     assert (*sizes(row), row["p_value"]) == (5, 5, True, pytest.approx(stats.ttest_rel(*means).pvalue))
-    assert "one subject's name count once" in run("summary", data, "--contrast", "drug").out
+    assert "under one name count once" in run("summary", data, "--contrast", "drug").out
 
 
 def test_a_group_in_one_row_holds_for_that_animals_other_recordings(tmp_path):
@@ -88,3 +88,29 @@ def test_a_treatment_in_the_column_group_is_refused(tmp_path):
     data = study(tmp_path, [{f"m{k}": "x"} for k in range(6)], group=["no"] * 3 + ["yes"] * 3)
     with pytest.raises(ActsureError, match="rename it to treatment"):
         actsure.summary(data, contrast="group")
+
+
+CROSSOVER = [{f"cage{k // 3}_{k % 3}": value} for value in ("no", "yes") for k in range(6)]
+
+
+@pytest.mark.parametrize("mouse", [["C57"] * 12, ["B6", "BALB", "CD1"] * 4, [*"abcdef", *[""] * 6]])
+def test_a_subjects_own_name_outranks_a_column(tmp_path, mouse):
+    assert sizes(bout_lengths(study(tmp_path, CROSSOVER, mouse=mouse))) == (6, 6, True)
+
+
+def test_a_column_that_does_not_tell_the_arenas_of_a_video_apart_names_no_animal(tmp_path):
+    data = study(tmp_path, [{"left": "no", "right": "yes"}] * 4, mouse=["B6"] * 4 + ["CD1"] * 4)
+    assert sizes(bout_lengths(data)) == (4, 4, False)
+
+
+def test_numbered_groups_stay_whole_in_numbered_arenas(tmp_path):
+    videos = [{"1": value, "2": value} for value in ("no", "yes") for _ in range(3)]
+    assert sizes(bout_lengths(study(tmp_path, videos, group=[*"123456214365"]))) == (6, 6, True)
+
+
+def test_a_subject_may_be_called_na(tmp_path):
+    data = study(tmp_path, [{"NA": "no", "JB": "yes"}], end_seconds=["80", "NA"])
+    shares = {row["subject"]: row["share"] for row in actsure.summary(data)}
+    assert shares == pytest.approx({"NA": SECONDS[0] / 80, "JB": SECONDS[1] / 100})
+    (tmp_path / "l.about.csv").write_text("video,subject,duration_seconds,end_seconds\n0.mp4,NA,100,80\n")
+    assert [row["bin_end"] for row in actsure.summary(data)] == [80, 100]

@@ -17,6 +17,7 @@ from actsure.io.groups import with_groups
 from actsure.io.locate import locate_videos
 from actsure.io.tables.about_table import DURATION, LIMITS, RATES, About, AboutRow, read_about, stated_rates
 from actsure.io.tables.frame_rates import read_timing
+from actsure.io.tables.table import MISSING
 
 log = logging.getLogger(__name__)
 
@@ -34,8 +35,10 @@ def with_facts(
 ) -> tuple[Recording, ...]:
     """`used` are the further columns in which two rows must not disagree."""
     further, taken = list[Recording](), set[str]()
+    nobody = MISSING - {name for each in examples for name in (each.subject, *each.subjects)}
     for table in map(read_about, settings.about):
         located = locate_rows(table, examples, settings)
+        located = [(replace(row, individual="") if row.individual in nobody else row, video) for row, video in located]
         examples = _with_files_facts(examples, located, settings)
         examples = _with_parts(examples, located, settings, taken)
         examples = _with_columns(examples, located, table, used)

@@ -29,6 +29,7 @@ from actsure.extractors.base import Extractor
 from actsure.features.inputs import content_of
 from actsure.features.reader import FeatureReader, Memo
 from actsure.features.series import Chunk, Features
+from actsure.io.poses import is_poses, pose_rate
 from actsure.io.sequences import is_sequence
 from actsure.io.timelines.rows import join_list
 from actsure.methods.predictor import Predictor, Scope
@@ -109,7 +110,10 @@ class Model:
         if is_sequence(recording.video):
             used |= asdict(recording.layout or Layout())
         else:
-            used |= {"frame_rate": recording.frame_rate, "precision": self.reader.precision}
+            rate = recording.frame_rate
+            if rate and is_poses(recording.video) and pose_rate(recording.video, rate) != rate:  # it has its own
+                rate = None
+            used |= {"frame_rate": rate, "precision": self.reader.precision}
             used |= {"region": self.settings.region, "subjects": self.settings.subjects and self.settings.subjects.name}
         if self.training:
             used["reject_rate"] = self.training.reject_rate

@@ -74,7 +74,7 @@ def _of_recordings(study: Study) -> Iterator[str]:
         lengths = f"{lengths}; " * bool(scored) + f"the length of {_files(unmeasured)} is not recorded"
     yield f"We summarised {counted(count, 'recording')} ({lengths}) with actsure {version('actsure')}."
     if study.identities.rests_on_names:
-        yield "Recordings that were given no group counted as one animal where their subjects had the same name."
+        yield "Recordings that were given no group counted as one animal where they had the same name for it."
     elif not all(each.group for each in study.recordings):
         yield "Each subject of a recording that was given no group counted as a separate animal."
     if study.is_partly_scored:

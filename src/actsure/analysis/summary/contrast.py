@@ -83,8 +83,8 @@ class Contrast:
             yield f"The unit is the animal ({sizes}); the recordings of one group count once."
         elif self.study.identities.rests_on_names:
             yield (
-                f"The unit is the animal ({sizes}); the recordings of one subject's name count once. If a name stands "
-                "for several animals, give each its own group in the table about."
+                f"The unit is the animal ({sizes}); recordings under one name count once. If a name stands for "
+                "several animals, give each its own group in the table about."
             )
         else:
             yield (
@@ -160,7 +160,7 @@ def contrast_of(study: Study, column: str) -> Contrast:
         raise ActsureError(
             f"The column {column} has {has}, and a contrast takes 2 to {MAX_VALUES}. Check the table about."
         )
-    for first, second, *_ in study.identities.doubtful.values():
+    for first, second, *_ in study.identities.doubtful:
         raise ActsureError(
             f"Are {first} and {second} one animal? The name could be an arena's, and the test depends on it. "
             "Give the table about a row for each subject of each video, with the animal's own name in a column group."

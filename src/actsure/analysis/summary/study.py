@@ -57,7 +57,7 @@ class Study:
 
     @cached_property
     def identities(self) -> Identities:
-        return Identities(self.recordings)
+        return Identities(self.recordings, [*map(keyword, self.shared_columns)])
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -196,7 +196,7 @@ def _read_files(
 
 def _check_zeros(recordings: Sequence[Observation]) -> None:
     for each in recordings:
-        if each.zero_seconds is not None and each.zero_seconds >= each.end_seconds:
+        if each.zero_seconds is not None and each.zero_seconds > each.end_seconds:
             raise ActsureError(
                 f"{each} ends at {each.end_seconds:g} s, and its zero_seconds is {each.zero_seconds:g}. Mend that in "
                 "the table about. A spreadsheet takes 2:10 for two hours, so write seconds."

@@ -27,7 +27,7 @@ from actsure.io.tables.columns import FRAMES, label_columns, unit_named
 from actsure.io.tables.frame_columns import state_of
 from actsure.io.tables.frame_rates import annotation_rate, read_timing
 from actsure.io.tables.frame_table import Samples, video_name
-from actsure.io.tables.table import read_lines
+from actsure.io.tables.table import MISSING, read_lines
 
 logger = logging.getLogger(__name__)
 
@@ -283,17 +283,16 @@ class _Reader:
         if self.dialect.rows == "flags":
             name = re.sub(self.dialect.heading_suffix, "", self.sheet.others[place], flags=re.IGNORECASE)
             return [name if _flag(cell) == 1 else "" for cell in cells]
-        empty = {cell for cell in set(cells) if self._is_background(cell) or (cell == "NA" and all(cells))}
+        empty = {cell for cell in set(cells) if self._is_background(cell) or (cell in MISSING and all(cells))}
         return ["" if cell in empty else cell for cell in cells]
 
     def _covered(self, record: Record, samples: Samples) -> tuple[float, float] | None:
         """From the first row to the last, unless that is about all of the video."""
         start, end = max(float(samples.starts[0]), 0.0), round(float(samples.ends[-1]), 6)
+        length = math.inf
         with suppress(ActsureError):  # whatever opens the video next reports it
             length = read_timing(self.videos[record["video"]], self.settings).duration_seconds
-            if start < min(end, length) and max(start, length - end) > samples.slack:
-                return start, end
-        return None
+        return (start, end) if start < min(end, length) and max(start, length - end) > samples.slack else None
 
     def _timed(self, rows: list[Record]) -> Generator[Entry, None, tuple[list[Record], list[float]]]:
         """Yields the rows that have no time, and returns the rest with their times."""

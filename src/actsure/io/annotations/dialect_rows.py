@@ -17,13 +17,14 @@ from actsure.io.paths import is_input
 from actsure.io.tables.cells import parse_time
 from actsure.io.tables.columns import label_columns, time_columns, time_pairs, video_columns
 from actsure.io.tables.frame_columns import state_of
-from actsure.io.tables.table import MAX_COLUMNS, TOO_MANY_CELLS, Lines, clean, open_readings, text_of
+from actsure.io.tables.table import MAX_COLUMNS, MISSING, TOO_MANY_CELLS, Lines, clean, open_readings, text_of
 
 logger = logging.getLogger(__name__)
 
 _HEAD_ROWS = 100  # EthoVision writes about forty lines above its header, and one for each of a study's variables
 _LONGEST_LINE = 2000  # that a pattern is tried on
 _LEAST_SAMPLES = 5
+_NAMES = ("video", "subject", "label")  # in these, NA may be meant
 _EDGES = ' \t,;|"'
 
 
@@ -198,9 +199,13 @@ def _table(
         cells = list(map(clean, written))
         if any(cells) and cells[: len(header)] != header:  # files joined end to end repeat their header
             cells += [""] * (len(header) - len(cells))
-            fields = facts | {field: cells[place] for field, place in places.items() if cells[place]}
+            fields = {field: cells[place] for field, place in places.items() if cells[place]}
+            fields = facts | {field: cell for field, cell in fields.items() if cell not in MISSING or field in _NAMES}
             fault = TOO_MANY_CELLS if any(cells[len(header) :]) else None
             records.append(Record(f"{name}, row {number}", fields, [cells[place] for place in others], fault))
+    if all(record["subject"] in MISSING for record in records):
+        for record in records:
+            del record.fields["subject"]
     return Sheet(records, [tidy(header[place]) for place in others], separator)
 
 

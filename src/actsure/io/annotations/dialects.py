@@ -96,7 +96,7 @@ DIALECTS = (
         columns={
             "video": _VIDEO,
             "frame": ("frames?(index|idx|number|num|no|id)?",),
-            "time": (f"time((in)?({UNIT_WORDS}))?",),
+            "time": ("time(s|secs?|seconds)?", f"time(in)?({UNIT_WORDS})"),
             "unit": (UNIT_HEADING,),
             "rate": (RATE_HEADING,),
             "subject": (SUBJECT_HEADING,),

@@ -15,7 +15,7 @@ from actsure.io.poses.naming import is_poses, read_name
 from actsure.io.poses.pairing import recording_key, video_stems
 from actsure.io.tables.cells import TimeParser, decimal_mark, parse_number
 from actsure.io.tables.columns import subject_columns
-from actsure.io.tables.table import TOO_MANY_CELLS, Row, find_columns, read_table
+from actsure.io.tables.table import TOO_MANY_CELLS, Row, clear_missing, find_columns, read_table
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,6 @@ _ALIKE = {
     "zero_seconds": rf"(time)?zero(time)?{_UNIT}",
     "frame_rate": r"fps",
 }
-_EMPTY = ("", "NA", "#N/A")  # as R and a spreadsheet write a missing value
 _MOST_SECONDS = 1e9
 
 
@@ -42,7 +41,7 @@ class AboutRow:
     source: str
     number: int
     video: str  # as written
-    individual: str  # from `subject`, or else a column such as mouse
+    individual: str  # from `subject`, or else a column such as mouse. NA is kept, since only DATA shows if it is a name
     cells: dict[str, str]  # those that are filled
     numbers: dict[str, float]  # the times and rates among them
 
@@ -92,6 +91,10 @@ def _read(file: Path, _version: object) -> About:
     names = {each: facts.get(squeezed(each), each) for each in header if each}
     wanted = [each for each in names if header.count(each) == 1 or names[each] in FACTS]
     table, columns = read_table(file, ["video"], wanted), [names[each] for each in wanted]
+    individual = [*subject_columns(columns), "subject"][0]
+    heading = next((name for name in wanted if names[name] == individual), individual)
+    individuals = [tidy(row[heading]) for row in table.rows]
+    clear_missing(table, {"video"}, subject=None)
     if twice := [name for name in FACTS if columns.count(name) > 1]:
         raise ActsureError(f"{file} has more than one column {twice[0]!r}. Remove or rename the others.")
     for fact, alike in _ALIKE.items():
@@ -100,22 +103,22 @@ def _read(file: Path, _version: object) -> About:
     rows = [
         Row(
             row.number,
-            {names[name]: tidy(text) for name, text in row.cells.items() if text not in _EMPTY},
+            {names[name]: tidy(text) for name, text in row.cells.items() if text},
             row.overflows,
         )
         for row in table.rows
     ]
     times = TimeParser([row[name] for row in rows for name in (DURATION, *LIMITS)], table.separator)
     mark = decimal_mark((row[name] for row in rows for name in RATES), table.separator, three_decimals=True)
-    individual, read = [*subject_columns(columns), "subject"][0], []
-    for row in rows:
+    read = []
+    for row, name in zip(rows, individuals, strict=True):
         source = f"{file}, row {row.number}"
         try:
             if row.overflows:
                 raise ValueError(TOO_MANY_CELLS)
             if row["video"]:
                 numbers = _numbers(row, times, mark)
-                read.append(AboutRow(source, row.number, row["video"], row[individual], row.cells, numbers))
+                read.append(AboutRow(source, row.number, row["video"], name, row.cells, numbers))
         except ValueError as error:
             raise ActsureError(f"{source}: {error}.") from None
     return About(file, columns, read)

@@ -20,7 +20,7 @@ from actsure.io.tables.columns import (
     unit_named,
     video_columns,
 )
-from actsure.io.tables.table import clean, open_table
+from actsure.io.tables.table import MISSING, clean, open_table
 
 logger = logging.getLogger(__name__)
 
@@ -80,7 +80,7 @@ def read_columns(file: Path) -> FrameColumns:
         clock_place = header.index(clock.name) if clock else None
         first = next(lines)
         lines, cell_of = chain([first], lines), dict(zip(header, map(clean, first[1]), strict=False))
-        rate = next((cell_of.get(name, "") for name in rate_columns(header)), "")
+        rate = next((cell for name in rate_columns(header) if (cell := cell_of.get(name, "")) not in MISSING), "")
         units = {name: unit for name in unit_columns(header) if (unit := unit_named(cell_of.get(name, "")))}
         if clock and units and not clock.unit:
             clock = clock._replace(unit=next(iter(units.values())))

@@ -127,6 +127,7 @@ def read_labels(file: Path, optional: Sequence[str] = ()) -> Table:
     table.rows[:] = [row for row in table.rows if any(text for name, text in row.cells.items() if name != subject)]
     if len(subjects) > 1 and len({(row[videos[0]], row[subject]) for row in table.rows}) > 1:
         logger.warning("%s: subjects are read from the column %r. To use %r, name it 'subject'.", file, *subjects[:2])
+    clear_missing(table, {*videos, labels[0]}, subject)
     # Beside a file's name, a path may be its folder or the whole of it.
     written = {name: Counter(row[name] for row in table.rows).items() for name in videos}
     video = max(videos, key=lambda name: sum(len(text) * rows for text, rows in written[name] if is_input(Path(text))))
@@ -134,7 +135,6 @@ def read_labels(file: Path, optional: Sequence[str] = ()) -> Table:
         logger.warning("%s: videos are read from the column %r. To use %r, name it 'video'.", file, video, others[0])
     for row in table.rows:
         row.cells.update(video=row[video], label=row[labels[0]], subject=row[subject])
-    clear_missing(table, {"video", "label", "subject", *videos, labels[0], subject})
     return table
 
 

@@ -24,6 +24,7 @@ MAX_TABLE_BYTES = 100_000_000
 MAX_COLUMNS = 16_384
 MAX_LINE_CHARACTERS = 1_000_000
 HEADER_WITHIN_ROWS = 50
+MISSING = frozenset({"NA", "#N/A"})
 TOO_MANY_CELLS = "it has more cells than the header. Put quotes round values that hold a separator"
 
 _SEPARATORS = ",;\t|"
@@ -73,18 +74,18 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
     return Table(_folded(header), rows, name if is_text else None, titles)
 
 
-def clear_missing(table: Table, names: Collection[str]) -> None:
-    """Empties the cells in which R wrote NA for nothing.
+def clear_missing(table: Table, names: Collection[str] = (), subject: str | None = "subject") -> None:
+    """Empties the cells in which R or a spreadsheet wrote that there is no value.
 
-    In the columns of `names`, NA may be somebody's initials. It stays there if the column still has an empty cell,
-    or if nothing else shows that R wrote the table.
+    NA may also be a name. It stays a subject's beside other subjects. It stays in the columns of `names` if they still
+    have an empty cell, or if no other column shows that R wrote the table.
     """
-    counts = Counter(column for row in table.rows for column, cell in row.cells.items() if cell == "NA")
-    if not counts.keys() - names and counts["subject"] < len(table.rows):
-        return
-    for column in +counts:
+    counts = Counter(column for row in table.rows for column, cell in row.cells.items() if cell in MISSING)
+    if subject and counts[subject] and any(row[subject] not in ("", *MISSING) for row in table.rows):
+        del counts[subject]
+    for column in counts if counts.keys() - names else ():
         if column not in names or all(row[column] for row in table.rows):
-            for row in (row for row in table.rows if row[column] == "NA"):
+            for row in (row for row in table.rows if row[column] in MISSING):
                 row.cells[column] = ""
 
 

@@ -1,6 +1,7 @@
 """Which columns of a table hold its times, and each row's span in seconds."""
 
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
@@ -94,7 +95,8 @@ def _names_units(table: Table, column: str) -> bool:
 def _with_stated_unit(table: Table, column: TimeColumn) -> TimeColumn:
     """A row of units may stand below the header, and a heading such as "Time (frames)" above it."""
     below = unit_named(table.rows[0][column.name]) if table.rows else None
-    above = {each.unit for title in table.titles[-1:] for each in time_columns(title) if each.word == "time"}
+    titles = [title for title in table.titles[-1:] if not any(re.search(r"\d", cell) for cell in title)]  # no values
+    above = {each.unit for title in titles for each in time_columns(title) if each.word == "time"}
     return column._replace(unit=column.unit or below or (above.pop() if len(above) == 1 else None))
 
 

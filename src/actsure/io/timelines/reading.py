@@ -168,7 +168,7 @@ def _from_json(path: Path) -> _Records:
 def _from_table(path: Path) -> _Records:
     facts = TIMELINE_FACTS if LENGTH in find_columns(path, _REQUIRED) else ()
     table = read_table(path, _REQUIRED, (*_SCORES, "subject", "error", UNSEEN, *facts))
-    clear_missing(table, {"video", "label", "subject", "classes", "model"})
+    clear_missing(table, {"video", "label", "classes", "model"})
     times = TimeParser([row[name] for row in table.rows for name in ("start", "end", LENGTH)], table.separator)
     numbers = {row[name] for row in table.rows[:1000] for name in ("start", "end", *_SCORES)}
     mark, flag, as_list = decimal_mark(numbers, table.separator), cache(parse_flag), cache(split_list)
