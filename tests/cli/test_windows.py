@@ -28,7 +28,7 @@ def test_patterns_are_expanded_and_passwords_are_not(monkeypatch, tmp_path):
         (tmp_path / name).touch()
     address, got = "rtsp://me:pa$word%word%@127.0.0.1/a?b", []
     typed = ["actsure", "*.mp4", "c[1].avi", address]
-    system = SimpleNamespace(platform="win32", argv=typed, stdout=None, exit=got.append)
+    system = SimpleNamespace(platform="win32", argv=typed, stdout=None, modules={}, exit=got.append)
     monkeypatch.setattr(cli, "sys", system)
     monkeypatch.setattr(cli, "make_app", lambda _: lambda arguments, **_: got.append(arguments))
     cli.main()

@@ -10,6 +10,7 @@ from fastapi.testclient import TestClient
 import actsure
 from actsure.calls import make_call
 from actsure.core.results import Segment
+from actsure.core.settings.groups import DataSettings
 from actsure.review import library as library_module
 from actsure.review.choosing import choose_next
 from actsure.review.edits import delete_behaviour, name_behaviour
@@ -251,3 +252,16 @@ def test_a_bout_of_one_subject_is_not_proposed_for_another_in_the_same_picture(t
     known = [(a, b) for number, a, b, _ in others if number == 0]
     assert [each for each in found if any(a < each["end"] and each["start"] < b for a, b in known)] == []
     assert {each["subject"] for each in found if each["start"] < missed[1] and each["end"] > missed[0]} == {"Ada", "Bo"}
+
+
+def test_groups_that_are_set_in_the_page_count_beside_the_models_own_table(tmp_path):
+    (earlier := tmp_path / "earlier").mkdir()
+    (about := earlier / "facts.csv").write_text("video,group\n0.npy,p\n1.npy,q\n2.npy,r\n")
+    scripts = [script(seed) for seed in range(10, 13)]
+    train(earlier, scripts, method="linear", folds=3, about=about, out=tmp_path / "mine")
+    project = project_in(tmp_path, [row for number in range(4) for row in first_minute(number)])
+    project.about.path.write_text("video,group\n0.npy,x\n1.npy,x\n2.npy,x\n3.npy,x\n")
+    project.use_model(tmp_path / "mine", actsure.load(tmp_path / "mine").classes)
+    lesson = lesson_of(project, tmp_path / "mine")
+    assert (lesson.left_out, lesson.call.get(DataSettings).about) == (None, (about, project.about.path))
+    assert retrain(project, lesson).training.groups == 4

@@ -113,3 +113,19 @@ def test_a_column_added_by_hand_is_not_lost(start, tmp_path):
     (tmp_path / "out.checks.csv").write_text(text := "video,time,label,note\n0.npy,1,a,blurred")
     assert "'note', which would be lost" in client.post("checks", json=first | {"labels": []}).json()["detail"]
     assert (tmp_path / "out.checks.csv").read_text() == text
+
+
+def test_moments_that_summary_drew_keep_their_rows_and_their_order(start, tmp_path, run):
+    (tmp_path / "found.csv").write_text("video,label,start,end\n0.npy,a,0,1\n1.npy,,,")
+    run("summary", tmp_path / "found.csv", "--draw-checks", 4, "--out", tmp_path / "out.checks.csv")
+    client = start()
+    drawn = client.get("checks").json()["checks"][:4]
+    answered = client.post("checks", json=drawn[0] | {"labels": []}).json()["checks"]
+    assert answered[:4] == [drawn[0] | {"labels": []}, *drawn[1:]]
+    assert client.post("checks", json=drawn[0]).json()["checks"][:4] == drawn
+
+
+def test_moments_are_drawn_within_the_scored_span(start, tmp_path):
+    (tmp_path / "out.about.csv").write_text("video,start_seconds,end_seconds\n0.npy,10,20\n1.npy,290,\ngone.npy,,")
+    places = {(each["recording"], each["time"] // 10) for each in draw(start(), 50)}
+    assert places == {(0, 1), (1, 29)}

@@ -79,6 +79,10 @@ STUDIES = {
         "a.csv": "frame,dig\n" + "".join(f"{k},{int(k < 80 and k % 8 > 0)}\n" for k in range(300)),
         "a.npy": 300,
     },
+    "a timeline": {
+        "t.csv": "video,start,end,label,unknown,recording_seconds,unseen\n"
+        "a.npy,1,4,dig,false,30,\na.npy,6,9,,true,30,\na.npy,10,14,,,30,true\na.npy,22,30,,,30,true\nb.npy,,,,,30,"
+    },
     "a review": {"l.csv": "video,label,unknown,start,end,reviewed\na.npy,,true,0,10,true\na.npy,dig,,2,4,true"},
 }
 
@@ -348,3 +352,48 @@ def test_random_corrections_keep_each_recordings_facts(make, tmp_path, seed):
             ("b", "bob", "low"),
             ("c", "bob", "low"),
         }
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_a_timelines_unknown_bout_can_be_trimmed_and_its_unseen_time_stays_unscored(make, in_place):
+    original = make(STUDIES["a timeline"])
+    client = start(original, out := original if in_place else original.with_name("fixed.csv"))
+    pieces = [bout("[unknown]", 6, 7), bout("dig", 7, 8), bout("[unknown]", 8, 9)]
+    assert edit(client, pieces, [bout("[unknown]", 6, 9)], exclusive=True).status_code == 200
+    found = [(row["label"], row["seconds"], row["scored_seconds"]) for row in actsure.summary(out)]
+    assert found[:2] == [("dig", 4, 18), ("[unknown]", 2, 18)]
+    assert sorted(decisions(start(original, out)), key=lambda each: each["start"]) == [bout("dig", 1, 4), *pieces]
+
+
+def test_a_timeline_of_a_damaged_video_is_not_copied(make, tmp_path, caplog):
+    header = "video,start,end,label,unknown,recording_seconds,damage"
+    original = make({"t.csv": f"{header}\na.npy,1,4,dig,false,30,cut short\nb.npy,2,3,dig,false,30,"})
+    start(original, out := tmp_path / "fixed.csv")
+    assert (bouts(out), "cut short" in caplog.text) == ([("b", "dig", 2, 3)], True)
+
+
+def test_a_new_bout_does_not_take_the_note_of_one_that_gives_way(make, tmp_path):
+    client = start(make(STUDIES["plain"]), out := tmp_path / "fixed.csv")
+    assert not client.get("project").json()["exclusive"]  # since it has a point event
+    edit(client, [bout("dig", 2, 3), bout("rear", 3, 4), bout("dig", 4, 5.25)], [bout("dig", 2, 5.25)])
+    notes = {float(row["start"]): (row["note"], row["dose"]) for row in rows(out) if row["video"].endswith("a.npy")}
+    assert notes == {2: ("sure", "high"), 3: ("", "high"), 4: ("sure", "high"), 7: ("", "high")}
+
+
+def test_a_subjects_facts_follow_it(make, tmp_path):
+    about = "video,subject,dose,group,end_seconds\na,Ada,high,m1,10\na,Bo,low,m2,\nb,Ada,high,m1,\nb,Bo,low,m2,"
+    client = start(make(STUDIES["arenas"] | {"l.about.csv": about}), out := tmp_path / "fixed.csv")
+
+    def shares():
+        found = actsure.summary(out, by="video,subject,dose")
+        return {row["subject"]: (row["dose"], row["share"]) for row in found if row["video"].endswith("a.npy")}
+
+    assert client.get("recordings/0").json()["spans"] == [{"subject": "Ada", "start": 0, "end": 10}]
+    assert client.get("groups").json()["groups"] == ["m1, m2"] * 2
+    assert client.post("groups", json={"recordings": [0], "group": "one"}).status_code == 409
+    swap = draw_subjects(client, halves("Bo", "Ada"), 0).json()["edit"]
+    assert shares() == {"Bo": ("high", 0.3), "Ada": ("low", 0)}
+    assert client.post("undo", json={"edit": swap, "backwards": True}).status_code == 200
+    assert shares() == {"Ada": ("high", 0.3), "Bo": ("low", 0)}
+    draw_subjects(client, halves()[:1], 0, heir="")
+    assert [row["subject"] for row in rows(tmp_path / "fixed.about.csv")] == ["Ada", "Ada", "Bo"]

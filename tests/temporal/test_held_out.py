@@ -54,7 +54,7 @@ def test_a_class_of_clips_that_one_group_has_is_missed(tmp_path):
 def test_one_group_is_one_group(groups, unit, said, tmp_path, run):
     table = write(tmp_path, [script(seed, bouts=24) for seed in range(len(groups))], groups)
     outcome = run("train", table, "--out", tmp_path / "model", "--no-networks")
-    assert f"{len(groups)} videos in 1 group;" in outcome.out
+    assert f"on {'3 videos' if len(groups) == 3 else '1 video'} in 1 group;" in outcome.out
     assert said in outcome.out
     assert actsure.load(tmp_path / "model").training.timelines.held_out_by == unit
 

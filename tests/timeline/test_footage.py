@@ -220,7 +220,7 @@ def test_a_failure_leaves_only_whole_clips_all_listed(video, tmp_path, breaks_at
 def command(run, monkeypatch):
     """With a model that sees digging in the first half second of the right half."""
     model = SimpleNamespace(
-        classes=CLASSES, timeline_many=lambda videos: [timeline(v, (0, 0.5, "dig")) for v in videos]
+        classes=CLASSES, timeline_many=lambda videos: [timeline(v.name, (0, 0.5, "dig")) for v in videos]
     )
     monkeypatch.setattr(recognizer, "open_model", lambda *_: model)
     monkeypatch.setattr(recognizer, "facts_of", lambda _: {"frame_rate": None})

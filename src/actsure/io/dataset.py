@@ -27,6 +27,7 @@ class Entry:
     reviewed: bool = False  # a decision of `review`
     subject: str | None = None
     scored: tuple[float, float] | None = None  # the span of the video that its observation was limited to
+    unseen: tuple[float, float] | None = None  # a span in which, by a saved timeline, the subject is not seen
     part: Part | None = None
     copy_of: tuple[str, ...] = ()  # the names of the files whose annotations of this video its table replaces
 

@@ -1,6 +1,7 @@
 """From any format's entries to one example a video. The rules that all formats share are here."""
 
 import logging
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -8,6 +9,7 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
+from actsure.core.bouts import Bouts
 from actsure.core.names import fold, keyword, tidy
 from actsure.core.recording import Interval, Recording
 from actsure.io.dataset import Counts, Dataset, Entry
@@ -197,6 +199,8 @@ def example_of(video: Path, group: str | None, entries: list[Entry], problems: l
     )
     if any(entry.only_lists for entry in entries):
         example = replace(example, is_annotated=True)
+    if (unseen := [entry.unseen for entry in entries if entry.unseen]) and len(subjects) < 2:
+        return replace(example, scored=tuple(map(tuple, Bouts(unseen).gaps(0, math.inf).tolist())))
     limits = {entry.scored for entry in entries if not entry.reviewed}
     if not limits or None in limits:
         return example

@@ -1,5 +1,6 @@
 """The `about` table of a review, in which the page sets each recording's group."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
@@ -8,7 +9,8 @@ from actsure.core.names import keyword
 from actsure.core.recording import Recording
 from actsure.io.finder import Finder
 from actsure.io.tables.about_table import read_about
-from actsure.io.tables.table import format_table, read_table
+from actsure.io.tables.columns import subject_columns
+from actsure.io.tables.table import MISSING, format_table, read_table
 from actsure.review.cells import Cells, read_cells, with_numbers
 from actsure.review.decisions import listed_path
 from actsure.review.live_file import LiveFile
@@ -29,8 +31,23 @@ class AboutTable(LiveFile[list[Cells]]):
         except ValueError as error:
             raise ActsureError(f"{self.path}: {error}.") from None
 
-    def groups(self) -> dict[Path | None, str]:
-        return {self.video_of(row): group for row in reversed(self.get()) if (group := dict(row).get("group"))}
+    def groups(self) -> dict[Path | None, list[str]]:
+        """A video has several if its subjects have their own."""
+        found = defaultdict(list)
+        for row in self.get():
+            if (group := dict(row).get("group")) and group not in MISSING:
+                found[self.video_of(row)].append(group)
+        return {video: [*dict.fromkeys(own)] for video, own in found.items()}
+
+    def subject_of(self, row: Cells) -> str | None:
+        return dict(row).get(self._subject_column)
+
+    def with_subject(self, row: Cells, subject: str | None) -> Cells:
+        return as_cells(dict(row) | {self._subject_column: subject or ""})
+
+    @property
+    def _subject_column(self) -> str:
+        return [*subject_columns([*self._header]), "subject"][0]
 
     def regrouped(self, rows: list[Cells], videos: Collection[Path], group: str) -> list[Cells]:
         """Each recording gets a row, since the commands warn of one that has none. "" takes the group away."""

@@ -1,5 +1,6 @@
 """Spot checks: random moments, which are labelled without the model's answer."""
 
+import math
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -9,7 +10,7 @@ from pathlib import Path
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
-from actsure.analysis.summary.checks import UNFILLED
+from actsure.analysis.summary.checks import MOMENTS_OF, UNFILLED
 from actsure.analysis.summary.observation import Observation
 from actsure.core.errors import ActsureError
 from actsure.io.conventions import UNKNOWN
@@ -78,12 +79,22 @@ def check_routes(project: Project, paths: Sequence[str], model_in_use: Callable[
             with project.edits.lock:
                 if project.regions.get() is not regions:
                     raise StaleError("A subject")
-                own = [] if body.labels is None else [_answered(project, asked, body.labels)]
-                project.checks.update(lambda made: [each for each in made if moment(each) != key] + own)
+                own = _unanswered(asked) if body.labels is None else [_answered(project, asked, body.labels)]
+
+                def change(made: list[Check]) -> list[Check]:
+                    place = next((k for k, each in enumerate(made) if moment(each) == key), len(made))
+                    return [*made[:place], *own, *(each for each in made[place:] if moment(each) != key)]
+
+                project.checks.update(change)
             offered = count
             return checks()
 
     return routes
+
+
+def _unanswered(check: Check) -> list[Check]:
+    """A moment that `summary` drew keeps its row, since all of that draw must be answered."""
+    return [replace(check, labels=None)] if MOMENTS_OF in check.drawn_over else []
 
 
 def _answered(project: Project, check: Check, typed: Sequence[str]) -> Check:
@@ -107,7 +118,9 @@ def _drawn(project: Project, count: int) -> list[Check]:
         except ActsureError:
             continue
         subjects: list[str | None] = [each.name for each in regions[number] or project.individuals.get(number, ())]
-        recordings += [Observation(video, subject, {}, seconds, str(video)) for subject in subjects or [None]]
+        for subject in subjects or [None]:
+            span = project.spans().get((number, subject), (0.0, math.inf))
+            recordings.append(Observation(video, subject, {}, seconds, str(video), span_seconds=span))
     if count and not recordings:
         raise ActsureError("No recording can be read, so no moments can be drawn. Open one to see why.")
     return [*islice(random_moments(recordings, project.settings.seed), count)]

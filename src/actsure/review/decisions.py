@@ -52,8 +52,14 @@ class Decision:
     labels: tuple[str, ...]  # none: "none of these", which makes a span a fully labelled stretch
     subject: str | None = None
     # It decides nothing, and says that a study lists this recording and subject. That outlasts all their bouts.
+    # With a span, it says that the subject is not seen in it.
     only_lists: bool = field(default=False, repr=False)
     rows: tuple[Written, ...] = field(default=(), compare=False, repr=False)  # none if it says all that they did
+
+    @property
+    def is_point(self) -> bool:
+        cells = dict(self.rows[0].cells) if self.rows and self.rows[0].span == self.span else {}
+        return bool(self.span and cells.get("start")) and cells["start"] == cells.get("end")
 
 
 @contextmanager
@@ -127,7 +133,9 @@ class DecisionTable(LiveFile[list[Decision]]):
         found: dict[tuple[Path, Span, str | None, bool | None], list[Written]] = {}  # the last is None for a listing
         for entry, row in rows:
             assert entry.video
-            if entry.only_lists or (row.span and (entry.copy_of or not entry.reviewed)):
+            if entry.unseen:
+                found.setdefault((entry.video, row.span, entry.subject, None), []).append(row)
+            elif entry.only_lists or (row.span and (entry.copy_of or not entry.reviewed)):
                 listing = found.setdefault((entry.video, None, entry.subject, None), [])
                 if not listing or (listing[0].is_reviewed and not row.is_reviewed):
                     cells = row.cells if entry.only_lists else _only(row.cells, {*self._of_subject, "reviewed"})
@@ -162,11 +170,18 @@ class DecisionTable(LiveFile[list[Decision]]):
             same = [each for each in own if _folded(each.subject) == _folded(subject)]
             return _only((same or own)[0].rows[0].cells, self._of_subject if same else self._of_video) if own else ()
 
+        added = [each for each in after if id(each) not in old]
+
+        def lives_on(earlier: Decision) -> bool:
+            return any(each.video == earlier.video and min(_likeness(earlier, each)) > 0 for each in added)
+
         def rows(made: Decision) -> tuple[Written, ...]:
             video, label = self._real(made.video), made.labels[0] if made.labels else ""
             if earlier := self._removed.get(self._identity(made, label)):
                 return tuple(replace(row, span=made.span) for row in earlier)
-            corrected = max(gone[video, bool(made.labels)], key=lambda each: _likeness(each, made), default=None)
+            # One that only gave way to the new bout lives on in what is left of it.
+            candidates = (e for e in gone[video, bool(made.labels)] if e.labels == made.labels or not lives_on(e))
+            corrected = max(candidates, key=lambda each: _likeness(each, made), default=None)
             if corrected and _likeness(corrected, made) > (0, False):
                 row = corrected.rows[0]
                 span = made.span if _rounded(row.span) == _rounded(made.span) else row.span
@@ -204,7 +219,7 @@ def _read_rows(table: Path, settings: DataSettings) -> tuple[dict[str, str], lis
         if (fault := entry.fault or span_fault(entry.span_seconds)) or entry.video is None:
             raise ActsureError(f"{entry.source}: {fault}.")
         own, span = {names[name]: text for name, text in cells.pop(row_number(entry)).items()}, None
-        if times := instant(entry.span_seconds):
+        if times := instant(entry.span_seconds) or entry.unseen:
             own |= {"start": str(times[0]), "end": str(times[1])}
             span = around(times[0], settings.point_seconds) if times[0] == times[1] else times
         # An annotator's unknown action is a bout. A review's "none of these" has no label.
@@ -270,7 +285,7 @@ def _needed(decisions: Sequence[Decision]) -> Sequence[Decision]:
         return decisions
     said: set[tuple[Path, str | None, bool]] = set()
     for each in decisions:
-        if each.span and each.rows:
+        if each.span and each.rows and not each.only_lists:
             said.add((each.video, each.subject, True))
             if not all(row.is_reviewed for rows in _rows_of(each).values() for row in rows):
                 said |= {(each.video, each.subject, False), (each.video, None, False)}
@@ -278,7 +293,7 @@ def _needed(decisions: Sequence[Decision]) -> Sequence[Decision]:
     return [
         each
         for each in sorted(decisions, key=lambda each: places[each.video])
-        if not each.only_lists or (each.video, each.subject, each.rows[0].is_reviewed) not in said
+        if not each.only_lists or each.span or (each.video, each.subject, each.rows[0].is_reviewed) not in said
     ]
 
 
@@ -303,5 +318,7 @@ def _lines(decision: Decision, _rows: tuple[Written, ...], folder: Path, columns
                 cells |= zip(("start", "end"), decision.span or (), strict=False)
             if not decision.only_lists and (label != row.label or not cells.keys() & {"label", "unknown"}):
                 cells |= {"label": label, "unknown": not label or None}
+            if label == UNKNOWN:  # marked as reviewed, it would be read as "none of these", which is background
+                cells["reviewed"] = None
             lines.append(with_numbers(cells) | {"subject": named_subject(decision.subject or "")})
     return format_table(lines, columns).partition("\n")[2]

@@ -6,6 +6,7 @@ from dataclasses import replace
 from actsure.core.errors import ActsureError
 from actsure.core.names import fold
 from actsure.core.text import counted
+from actsure.io.conventions import UNKNOWN
 from actsure.review.behaviours import Behaviour, ConflictError, refuse_doubtful, usable_key, usable_name, with_keys
 from actsure.review.decisions import Decision
 from actsure.review.history import StaleError
@@ -27,7 +28,10 @@ def apply_edit(
 
     No bout may come to overlap another of its behaviour; with `exclusive`, of any behaviour.
     """
-    labels = spellings(project, [each.label for each in add if each.label is not None])
+    # A study's unknown bouts can be cut and put back. Its table alone can hold them, since they are no decisions.
+    annotated = project.annotated() if any(each.label == UNKNOWN for each in add) else ()
+    typed = [each.label for each in add if each.label != UNKNOWN or each.recording not in annotated]
+    labels = {UNKNOWN: UNKNOWN} | spellings(project, [label for label in typed if label is not None])
     try:
         subjects = {place: project.subject_named(*place) for place in {(each.recording, each.subject) for each in add}}
     except ActsureError as error:  # it will not pass if it is sent again

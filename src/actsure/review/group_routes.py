@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
-from actsure.review.behaviours import usable_name
+from actsure.review.behaviours import ConflictError, usable_name
 from actsure.review.project import Project
 from actsure.review.replies import as_json, numbered
 
@@ -24,6 +24,8 @@ def group_routes(project: Project) -> APIRouter:
     async def regroup(body: _Group) -> Response:
         videos = {numbered(project.recordings, number) for number in body.recordings}
         group = usable_name(body.group) if body.group.strip() else ""
+        if several := [video.name for video, own in project.about.groups().items() if video in videos and own[1:]]:
+            raise ConflictError(f"Each subject of {several[0]} has its own group. Change them in {project.about.path}.")
         made = project.edits.save({project.about: lambda rows: project.about.regrouped(rows, videos, group)})
         return as_json({"groups": groups_of(project), "edit": made})
 
@@ -35,4 +37,4 @@ def groups_of(project: Project) -> list[str | None]:
     rows = ((each.video, dict(row.cells)) for each in reversed(project.store.get()) for row in each.rows)
     written = {project.number_of(video): cells["group"] for video, cells in rows if "group" in cells}
     stated = project.about.groups()
-    return [stated.get(video) or written.get(number) for number, video in enumerate(project.recordings)]
+    return [", ".join(stated.get(video, ())) or written.get(number) for number, video in enumerate(project.recordings)]

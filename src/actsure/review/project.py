@@ -10,11 +10,14 @@ from pathlib import Path
 from actsure.core.errors import ActsureError, VideoError
 from actsure.core.files import below_common_folder, content_hash
 from actsure.core.names import fold
+from actsure.core.recording import Recording
 from actsure.core.settings.base import StrPath
 from actsure.core.settings.call import Call
-from actsure.core.settings.groups import ReviewSettings
+from actsure.core.settings.groups import DataSettings, ReviewSettings
 from actsure.io.conventions import NO_SUBJECT
+from actsure.io.facts import with_facts
 from actsure.io.poses import recording_key
+from actsure.io.tables.about_table import LIMITS, read_about
 from actsure.io.tables.subject_table import Subject
 from actsure.model.folder import CARD
 from actsure.report.footage.pictures import has_pictures
@@ -24,10 +27,12 @@ from actsure.review.decisions import Decision, can_list, open_decisions
 from actsure.review.history import Edits, Journal
 from actsure.review.identities import ModelClass, open_model_classes
 from actsure.review.named_subjects import named_subjects
-from actsure.review.regions import open_regions
+from actsure.review.regions import names_by_id, open_regions
 from actsure.review.spot_checks import open_checks
 
 log = logging.getLogger(__name__)
+
+_Spans = Mapping[tuple[int, str | None], tuple[float, float]]
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,7 @@ class Project:
         self.table, self.call = table, call
         about = [*filter(Path.is_file, [self.sibling(".about.csv")])]  # for the rates that it states
         self.settings = settings = call.get(ReviewSettings, {"about": about})
-        beside = [self.sibling(f".{kind}.csv") for kind in ("behaviours", "subjects", "checks", "classes")]
+        beside = [self.sibling(f".{kind}.csv") for kind in ("behaviours", "subjects", "checks", "classes", "about")]
         self.edits = Edits(Journal(table.with_name(f".{table.name}.journal"), [table, *beside]))
         self.store = open_decisions(table, settings)
         self.recordings = _listable(videos)
@@ -65,6 +70,7 @@ class Project:
         self._proposing: str | None = None  # the model whose classes are among the behaviours
         self._opened = time.time_ns() // 10**6  # so that no revision comes twice, though the review is started again
         self._subjects: tuple[object, object, tuple[tuple[Subject, ...], ...]] | None = None  # after what gave them
+        self._spans: tuple[object, object, _Spans] | None = None  # likewise
         self._revision, self._context = 0, object()  # for which the annotations were worked out
         self._annotations: dict[Decision, tuple[Annotation, ...]] = {}
 
@@ -105,6 +111,28 @@ class Project:
             found = tuple(own or named.get(number, ()) for number, own in enumerate(regions.own))
             self._subjects = known = regions, made, found
         return known[2]
+
+    def annotated(self) -> set[int | None]:
+        """The recordings that a study has annotated, and that so need no fully labelled stretch."""
+        listed = (each for each in self.store.get() if each.only_lists)
+        return {self.number_of(each.video) for each in listed if not each.rows[0].is_reviewed}
+
+    def spans(self) -> _Spans:
+        """By recording and subject, the part that is summarised, where `about` limits it."""
+        rows, subjects = self.about.get(), self.subjects()
+        if not (known := self._spans) or known[0] is not rows or known[1] != subjects:
+            is_limited = rows and {*LIMITS} & {*read_about(self.about.path).columns}
+            self._spans = known = rows, subjects, self._read_spans(subjects) if is_limited else {}
+        return known[2]
+
+    def _read_spans(self, subjects: Sequence[Sequence[Subject]]) -> _Spans:
+        pairs = [(number, name) for number, own in enumerate(subjects) for name in names_by_id(own).values()]
+        listed = [Recording(self.recordings[number], subject=name) for number, name in pairs]
+        try:
+            limited = with_facts(listed, self.settings.only(DataSettings, about=[self.about.path]))
+        except ActsureError:  # the commands name the fault
+            return {}
+        return {pair: each.span_seconds for pair, each in zip(pairs, limited, strict=True) if not each.is_all_scored}
 
     def current_settings(self) -> ReviewSettings:
         if not any(self.regions.get().own):
@@ -168,7 +196,7 @@ class Project:
     def _annotate(
         self, decision: Decision, subjects: Sequence[Sequence[Subject]], names: dict[str, str]
     ) -> tuple[Annotation, ...]:
-        if not decision.span or (recording := self.number_of(decision.video)) is None:
+        if not decision.span or decision.only_lists or (recording := self.number_of(decision.video)) is None:
             return ()
         subject, (start, end) = spelt_subject(decision.subject, subjects[recording]), decision.span
         labels: list[str | None] = [names.get(fold(label), label) for label in decision.labels]

@@ -91,6 +91,11 @@ def project_routes(project: Project) -> APIRouter:
                 **vars(facts),
                 "part_seconds": facts.part_seconds,
                 "subjects": [vars(each) for each in subjects],
+                "spans": [
+                    {"subject": subject, "start": start, "end": min(end, facts.seconds)}
+                    for (own, subject), (start, end) in project.spans().items()
+                    if own == number and (start > 0 or end < facts.seconds)
+                ],
                 "decisions": [vars(each) for each in made if each.recording == number],
             }
         )
@@ -131,22 +136,23 @@ def _overview(project: Project) -> dict[str, object]:
     for each in decisions:
         spans[each.recording, each.subject].append((each.start, each.end))
     labelled: dict[int, float] = defaultdict(float)
-    regions, listed = project.subjects(), (each for each in project.store.get() if each.only_lists)
-    annotated = {project.number_of(each.video) for each in listed if not each.rows[0].is_reviewed}
+    regions, annotated = project.subjects(), project.annotated()
     for (number, _), own in spans.items():
         labelled[number] += Bouts(own).seconds / max(1, len(regions[number]))
     return {
         "table": str(project.table),
         "revision": revision,
         "behaviours": _with_colours(project.behaviours()),
-        "exclusive": all(one.label == other.label for one, other in overlapping(decisions)),
+        # A point event is drawn wider than it is, so it must not give way to a bout beside it.
+        "exclusive": all(one.label == other.label for one, other in overlapping(decisions))
+        and not any(each.is_point for each in project.store.get()),
         "whole_picture": WHOLE_PICTURE.id,
         "recordings": [
             {
                 "id": number,
                 "name": name,
                 "subjects": [vars(each) for each in regions[number]],
-                "annotated": number in annotated,  # by a study, so it needs no fully labelled stretch
+                "annotated": number in annotated,
                 "pictured": project.pictured[number],
                 "missing": not video.is_file(),
                 "decisions": counts[number],

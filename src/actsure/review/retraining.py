@@ -69,6 +69,8 @@ def _lesson(project: Project, earlier: Sequence[Path], settings: dict[str, objec
     chosen = kept | {name: own[name] for name in settings_of("train").keys() & own.keys() - {"backbone"}}
     if earlier and "subjects" in kept and project.regions.path.exists() and "subjects" not in own:
         del chosen["subjects"]  # the tables beside the data are then compared
+    if "about" in kept and project.about.path.exists() and "about" not in own:  # the later table's groups count
+        chosen["about"] = [*dict.fromkeys([*Call(config=kept).get(DataSettings).about, project.about.path.absolute()])]
     return Lesson(data, with_tables_beside("train", Call(config=chosen), data))
 
 

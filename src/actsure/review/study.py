@@ -151,7 +151,9 @@ def _copy(
         log.info("Going on from %s. The annotations that were copied into it are not read again.", table)
     if not (usable := [entry for entry in new if entry.video and not entry_fault(entry)]) and held:
         return
-    report_problems(dataset := merge_entries(new, [problem for each in listings.values() for problem in each.problems]))
+    problems = [problem for each in listings.values() for problem in each.problems]
+    # Rows of unseen time are copied as they are, so they need no scored spans.
+    report_problems(dataset := merge_entries([replace(entry, unseen=None) for entry in new], problems))
     complete = {video for each in listings.values() for video in each.complete_videos}
     about, subjects, checks = (table.with_name(table.stem + suffix) for suffix in SIDECARS.values())
     usable = with_stretches(usable, dataset.examples)
@@ -177,14 +179,14 @@ def _rows(
         origin = " | ".join([*sorted({name for each in origins for name in each} - {*longest}), *longest])
         said = {fold(name or "") for e in own if not e.only_lists and not e.reviewed for name in (e.subject, None)}
         for entry in sorted(own, key=lambda each: each.only_lists and each.source not in cells):
-            if entry.only_lists and fold(entry.subject or "") in said:
+            if entry.only_lists and not entry.unseen and fold(entry.subject or "") in said:
                 continue
             said |= {fold(entry.subject or "")} if entry.only_lists else set()
             yield {
                 "video": listed_path(own[0].video or Path(), folder),
                 "label": None if entry.unknown else entry.label,
                 "unknown": entry.unknown or (False if keyword(entry.label or "") == "[unknown]" else None),
-                **dict(zip(("start", "end"), instant(entry.span_seconds) or (), strict=False)),
+                **dict(zip(("start", "end"), instant(entry.span_seconds) or entry.unseen or (), strict=False)),
                 "reviewed": entry.reviewed or None,
                 "subject": entry.subject,
                 "group": entry.group,

@@ -1,4 +1,4 @@
-"""Drawing, renaming and deleting subjects. Decisions and checks follow a subject by its id."""
+"""Drawing, renaming and deleting subjects. Decisions, checks and facts follow a subject by its id."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ from actsure.core.text import counted
 from actsure.io.poses import is_poses, video_of
 from actsure.io.tables.subject_table import Subject
 from actsure.review.behaviours import ConflictError
+from actsure.review.cells import Cells
 from actsure.review.decisions import Decision
 from actsure.review.history import StaleError
 from actsure.review.identities import new_id
@@ -137,6 +138,19 @@ def _save(
         heirs = {(number, name) for (number, _), name in given.items()}
         return joined(rows, lambda row, _: at if (at := (project.number_of(row.video), row.subject)) in heirs else None)
 
+    def facts(rows: list[Cells]) -> list[Cells]:
+        """A subject's own rows follow it, or go with it. Its heir takes them only if that is new."""
+        kept, about = [], project.about
+        for row in rows:
+            number = project.number_of(video) if (video := about.video_of(row)) and about.subject_of(row) else None
+            if number is None or is_stray(at := (number, spelt_subject(about.subject_of(row), before.own[number]))):
+                kept.append(row)
+            elif at in names:
+                kept.append(row if names[at] == at[1] else about.with_subject(row, names[at]))
+            elif at in given and all(own != number or name != given[at] for (own, _), name in names.items()):
+                kept.append(about.with_subject(row, given[at]))
+        return kept
+
     numbers = [number for number, own in enumerate(before.own) if own != after.own[number]]
     same = {
         number: dict(names_by_id(before.own[number]).items() & names_by_id(after.own[number]).items())
@@ -158,6 +172,7 @@ def _save(
             project.regions: lambda _: after,
             project.store: decisions,
             project.checks: lambda made: followed(made, names),
+            project.about: facts,
         },
         relied_on,
     )

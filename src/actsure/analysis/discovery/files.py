@@ -88,12 +88,12 @@ def discover(videos: Sequence[str], trained: Recognizer | StrPath | None, call: 
     """A model's own features are compared, so nothing is read that its timelines do not need. Faults are logged."""
     settings, model = call.get(DiscoverSettings), None
     videos = [*{os.path.realpath(video): video for video in reversed(videos)}.values()][::-1]
+    call.refuse([] if trained is None else names_in(Streams), "with a model, which reads what it was trained on")
     refuse_on_features(call, videos)
     if trained is None:
         wholes = [recording_at(video, settings) for video in videos]
         found = arenas_in(wholes, SubjectTable(settings.subjects, settings.videos) if settings.subjects else None)
     else:
-        call.refuse(names_in(Streams), "with a model, which reads what it was trained on")
         model, found = model_and_subjects(open_model(trained, None, call), videos)
     failed = [error for error in found if isinstance(error, VideoError)]
     arenas = [arena for own in found if isinstance(own, list) for arena in own]

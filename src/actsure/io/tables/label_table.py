@@ -51,8 +51,7 @@ def read(path: Path, settings: DataSettings) -> Listing:
     file = table_at(path) or path
     if is_input(file):
         raise ActsureError(f"{file} has no labels. Give a table that lists it, or a folder of class folders.")
-    table = read_labels(file, OPTIONAL + (*TIMELINE_FACTS, UNSEEN) * (LENGTH in find_columns(file, REQUIRED)))
-    table = replace(table, rows=[row for row in table.rows if row[UNSEEN].lower() != "true"])
+    table = read_labels(file, (*OPTIONAL, UNSEEN) + TIMELINE_FACTS * (LENGTH in find_columns(file, REQUIRED)))
     _check_columns(file, table)
     _check_rate(file, table, settings)
     videos, ambiguous = locate_videos(filter(None, (row["video"] for row in table.rows)), file, settings.videos)
@@ -62,7 +61,12 @@ def read(path: Path, settings: DataSettings) -> Listing:
     entries, problems = [], []
     for row in table.rows:
         source = f"{file}, row {row.number}"
-        entry = row_entry(source, row, videos.get(row["video"]), times, eventless=row.number in eventless)
+        is_unseen = row[UNSEEN].lower() == "true" and not row["label"]
+        entry = row_entry(source, row, videos.get(row["video"]), times, eventless=is_unseen or row.number in eventless)
+        if is_unseen:
+            entry = replace(entry, span_seconds=None, unseen=entry.span_seconds)
+        elif row["damage"]:
+            entry = replace(entry, fault=f"its timeline is of a video that was not read whole ({row['damage']})")
         if entry.span_seconds and entry.span_seconds[0] == entry.span_seconds[1] >= 0:
             entry = replace(entry, span_seconds=around(entry.span_seconds[0], settings.point_seconds))
         entries.append(entry)

@@ -54,7 +54,10 @@ export function mountBehaviours(store, use) {
         behaviours.find((each) => each.name.toLowerCase() === wanted.name?.toLowerCase());
       if (!made) return;
       const next = wanted.id ? "" : " L names another.";
-      store.say(made.key ? `The key of ${made.name} is ${made.key.toUpperCase()}.${next}` : `${made.name} has no key.`);
+      const key = made.key
+        ? `The key of ${made.name} is ${made.key.toUpperCase()}.${next}`
+        : `${made.name} has no key.`;
+      store.say(wanted.id ? `Saved: ${description}. ${key}` : key);
       finish(made.name, chosen);
     } catch (error) {
       const { similar, confirmable } = error instanceof ApiError ? error.body : {};

@@ -27,6 +27,10 @@ function hint(store, loop) {
     return "Striped bands are the model's proposals, and solid ones your decisions. Click one, or press S for the next proposal.";
   }
   const { shown } = store;
+  const span = store.recording?.spans.find(({ subject }) => subject === store.subject);
+  if (span) {
+    return `Only ${during(span)} was scored, so summaries leave out any bout outside it. To widen it, change start_seconds and end_seconds in the table about.`;
+  }
   const { name } = behaviours[0];
   if (!shown.length) {
     return `Press Space to play. Press ${keyOf(name)} where ${name} starts, and again where it ends; or drag along its row below.`;

@@ -18,7 +18,8 @@ import { settled } from "./overlaps.js";
  *   whole_picture: string}} Project `exclusive`: no bouts of two behaviours overlap. `whole_picture`: its id.
  * @typedef {{id: string, name: string, region: number[]}} Subject A new one's id is empty.
  * @typedef {{id: number, name: string, seconds: number, frame_rate: number, width: number, height: number,
- *   subjects: Subject[], decisions: Decision[], revision: number, part_seconds: number, is_faithful: boolean,
+ *   subjects: Subject[], decisions: Decision[], revision: number, part_seconds: number,
+ *   spans: {subject: string | null, start: number, end: number}[], is_faithful: boolean,
  *   project: Project}} Recording Its `project` is the one whose names its decisions bear.
  * @typedef {Decision & {confidence: number | null}} Proposal Without a label, an unknown action.
  */
