@@ -181,3 +181,8 @@ def test_a_subject_must_be_an_individual_unless_that_is_alone(tmp_path):
     [example] = with_subjects(tmp_path, f"{poses(tmp_path / 'b.csv', PAIR[:1]).name},resident,run,0,1").examples
     assert example == Recording(tmp_path / "b.csv", ("run",), example.group, example.intervals)
     assert example.subjects == ("resident",)
+
+
+def test_a_missing_pose_file_is_said_to_be_missing(tmp_path, run):
+    outcome = run("train", labels(tmp_path, "m1.csv,run,0,1", "m2.csv,sit,0,1"), "--out", tmp_path / "model")
+    assert (outcome.code, "m1.csv: no such file" in outcome.err) == (2, True)

@@ -64,7 +64,7 @@ def open_frames(recording: Recording) -> AbstractContextManager[FrameSource]:
 
 def footage_of(recording: Recording) -> Path:
     """Its video, which may lie beside the pose file that it is named by. Raises VideoError."""
-    if not is_poses(recording.video):
+    if not (is_poses(recording.video) and recording.video.exists()):  # whoever opens it says that it is missing
         return recording.video
     if video := video_of(recording.video):
         return video
