@@ -11,6 +11,8 @@ import numpy as np
 
 from actsure.core.settings.groups import Rates
 
+SLACK_SECONDS = 1.0  # by which two players may disagree on a file's length
+
 
 @dataclass(frozen=True)
 class Layout:

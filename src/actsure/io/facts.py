@@ -10,7 +10,7 @@ from statistics import mode
 
 from actsure.core.errors import ActsureError
 from actsure.core.names import fold
-from actsure.core.recording import Layout, Part, Recording
+from actsure.core.recording import SLACK_SECONDS, Layout, Part, Recording
 from actsure.core.settings.groups import DataSettings
 from actsure.io.finder import Finder
 from actsure.io.groups import with_groups
@@ -22,8 +22,6 @@ from actsure.io.tables.table import MISSING
 log = logging.getLogger(__name__)
 
 LENGTH_REMEDY = "Give --videos the folder of videos, or give the table `about` a column duration_seconds."
-
-SLACK_SECONDS = 1.0  # by which two players may disagree on a file's length
 
 _OF_A_FILE = ("video", "part_of", DURATION, *RATES)  # any other column holds for all the parts of a recording
 

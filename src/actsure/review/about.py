@@ -9,7 +9,7 @@ from actsure.core.names import keyword
 from actsure.core.recording import Recording
 from actsure.io.finder import Finder
 from actsure.io.tables.about_table import read_about
-from actsure.io.tables.columns import subject_columns
+from actsure.io.tables.columns import subject_column
 from actsure.io.tables.table import MISSING, format_table, read_table
 from actsure.review.cells import Cells, read_cells, with_numbers
 from actsure.review.decisions import listed_path
@@ -40,14 +40,10 @@ class AboutTable(LiveFile[list[Cells]]):
         return {video: [*dict.fromkeys(own)] for video, own in found.items()}
 
     def subject_of(self, row: Cells) -> str | None:
-        return dict(row).get(self._subject_column)
+        return dict(row).get(subject_column([*self._header]))
 
     def with_subject(self, row: Cells, subject: str | None) -> Cells:
-        return as_cells(dict(row) | {self._subject_column: subject or ""})
-
-    @property
-    def _subject_column(self) -> str:
-        return [*subject_columns([*self._header]), "subject"][0]
+        return as_cells(dict(row) | {subject_column([*self._header]): subject or ""})
 
     def regrouped(self, rows: list[Cells], videos: Collection[Path], group: str) -> list[Cells]:
         """Each recording gets a row, since the commands warn of one that has none. "" takes the group away."""

@@ -111,7 +111,7 @@ def _answered(project: Project, check: Check, typed: Sequence[str]) -> Check:
 
 def _drawn(project: Project, count: int) -> list[Check]:
     """Recordings that cannot be read have no moments, as they have no timeline."""
-    recordings, regions = [], project.regions.get().own
+    recordings, regions, spans = [], project.regions.get().own, project.spans() if count else {}
     for number, video in enumerate(project.recordings if count else ()):
         try:
             seconds = facts_of(project, number).seconds
@@ -119,7 +119,7 @@ def _drawn(project: Project, count: int) -> list[Check]:
             continue
         subjects: list[str | None] = [each.name for each in regions[number] or project.individuals.get(number, ())]
         for subject in subjects or [None]:
-            span = project.spans().get((number, subject), (0.0, math.inf))
+            span = spans.get((number, subject), (0.0, math.inf))
             recordings.append(Observation(video, subject, {}, seconds, str(video), span_seconds=span))
     if count and not recordings:
         raise ActsureError("No recording can be read, so no moments can be drawn. Open one to see why.")

@@ -172,6 +172,7 @@ class DecisionTable(LiveFile[list[Decision]]):
 
         added = [each for each in after if id(each) not in old]
 
+        @cache
         def lives_on(earlier: Decision) -> bool:
             return any(each.video == earlier.video and min(_likeness(earlier, each)) > 0 for each in added)
 

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from actsure.analysis.summary.observation import Observation, named
 from actsure.core.errors import ActsureError
+from actsure.core.recording import SLACK_SECONDS
 from actsure.core.settings.groups import DataSettings
 from actsure.features.extraction import map_videos
-from actsure.io.facts import LENGTH_REMEDY, SLACK_SECONDS
+from actsure.io.facts import LENGTH_REMEDY
 from actsure.io.sequences import is_sequence
 from actsure.io.tables.about_table import DURATION
 from actsure.io.tables.frame_rates import read_timing

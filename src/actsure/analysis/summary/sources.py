@@ -13,11 +13,10 @@ import numpy as np
 from actsure.analysis.summary.observation import Observation, named
 from actsure.core.bouts import Bouts
 from actsure.core.errors import ActsureError, VideoError
-from actsure.core.recording import Recording
+from actsure.core.recording import SLACK_SECONDS, Recording
 from actsure.core.results import Timeline
 from actsure.core.settings.groups import DataSettings
 from actsure.io.conventions import INSTANT_SECONDS, written_label
-from actsure.io.facts import SLACK_SECONDS
 from actsure.io.formats import read_listed, report_problems
 from actsure.io.locate import locate_videos
 from actsure.io.paths import is_input
@@ -94,6 +93,7 @@ def observation_of(recording: Recording, source: Source) -> Observation:
     if timeline is None:  # a review's "none of these" is background
         bouts = _bouts((i.label, i.start_seconds, i.end_seconds) for i in intervals if i.label or not i.reviewed)
     else:
+        _refuse_other_rate(timeline, recording)
         bouts = {written_label(label): Bouts([]) for label in timeline.classes}
         bouts |= _bouts((segment.label, segment.start, segment.end) for segment in timeline.segments)
     annotated = [(each.start_seconds, each.end_seconds) for each in intervals]
@@ -122,8 +122,7 @@ def observation_of(recording: Recording, source: Source) -> Observation:
     )
 
 
-def _unread(timeline: Timeline, listed: Recording, recording: Recording) -> list[tuple[float, float]]:
-    """The time of which a timeline says nothing. Refuses one that was made at another rate than the file has."""
+def _refuse_other_rate(timeline: Timeline, recording: Recording) -> None:
     for name in RATES if is_poses(recording.video) or is_sequence(recording.video) else ():
         used = timeline.origin.number(name)
         rate = recording.frame_rate if name == "frame_rate" else recording.layout and recording.layout.rows_per_second
@@ -132,6 +131,10 @@ def _unread(timeline: Timeline, listed: Recording, recording: Recording) -> list
                 f"The timeline of {recording.name} was made with {name}={used:g}, and about gives it {rate:g}, so "
                 "its times are wrong. Make it again, and give timeline that table as --about."
             )
+
+
+def _unread(timeline: Timeline, listed: Recording, recording: Recording) -> list[tuple[float, float]]:
+    """The time of which a timeline says nothing."""
     read, stated = listed.duration_seconds, recording.duration_seconds
     return [*timeline.unseen, *([(read, stated)] if read and stated and stated > read + SLACK_SECONDS else ())]
 

@@ -22,10 +22,10 @@ from actsure.io.conventions import around, find_by_name, marked_entry, named_sub
 from actsure.io.dataset import Entry, Listing
 from actsure.io.locate import find_candidates
 from actsure.io.paths import is_input
-from actsure.io.tables.cells import decimal_mark, parse_rate, parse_seconds, parse_time
+from actsure.io.tables.cells import decimal_mark, parse_seconds, parse_time
 from actsure.io.tables.columns import FRAMES, label_columns, unit_named
 from actsure.io.tables.frame_columns import state_of
-from actsure.io.tables.frame_rates import annotation_rate, read_timing
+from actsure.io.tables.frame_rates import annotation_rate, read_timing, stated_rate
 from actsure.io.tables.frame_table import Samples, video_name
 from actsure.io.tables.table import MISSING, read_lines
 
@@ -195,10 +195,8 @@ class _Reader:
     def _rate(self, record: Record) -> float:
         """The file's own, or else the video's. Raises ValueError with the cause."""
         video = self.videos[record["video"]]
-        if self.dialect.rows == "samples":
-            if record["rate"] and not self.settings.annotation_frame_rate:
-                return parse_rate(record["rate"])
-        elif stated := _number(record["rate"]):
+        is_column = "rate" in self.dialect.columns
+        if stated := stated_rate(record["rate"], self.settings) if is_column else _number(record["rate"]):
             return stated
         if video not in self.rates:
             try:

@@ -14,7 +14,7 @@ from actsure.io.locate import VideoIndex
 from actsure.io.poses.naming import is_poses, read_name
 from actsure.io.poses.pairing import recording_key, video_stems
 from actsure.io.tables.cells import TimeParser, decimal_mark, parse_number
-from actsure.io.tables.columns import subject_columns
+from actsure.io.tables.columns import subject_column
 from actsure.io.tables.table import TOO_MANY_CELLS, Row, clear_missing, find_columns, read_table
 
 log = logging.getLogger(__name__)
@@ -91,7 +91,7 @@ def _read(file: Path, _version: object) -> About:
     names = {each: facts.get(squeezed(each), each) for each in header if each}
     wanted = [each for each in names if header.count(each) == 1 or names[each] in FACTS]
     table, columns = read_table(file, ["video"], wanted), [names[each] for each in wanted]
-    individual = [*subject_columns(columns), "subject"][0]
+    individual = subject_column(columns)
     heading = next((name for name in wanted if names[name] == individual), individual)
     individuals = [tidy(row[heading]) for row in table.rows]
     clear_missing(table, {"video"}, subject=None)
@@ -101,11 +101,7 @@ def _read(file: Path, _version: object) -> About:
         if fact not in columns and (found := [name for name in columns if re.fullmatch(alike, squeezed(name))]):
             log.warning("%s: the column %r is only a further column. To use it, name it %r.", file, found[0], fact)
     rows = [
-        Row(
-            row.number,
-            {names[name]: tidy(text) for name, text in row.cells.items() if text},
-            row.overflows,
-        )
+        Row(row.number, {names[name]: tidy(text) for name, text in row.cells.items() if text}, row.overflows)
         for row in table.rows
     ]
     times = TimeParser([row[name] for row in rows for name in (DURATION, *LIMITS)], table.separator)

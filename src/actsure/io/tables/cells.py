@@ -71,12 +71,6 @@ def parse_time(text: str, mark: str, unit: str | None) -> float:
     return value if ":" in text or scale == 1 else round(value * scale, 6)
 
 
-def parse_rate(text: str) -> float:
-    if not re.fullmatch(r"[1-9]\d{0,5}(?:[.,]\d+)?|0[.,]\d*[1-9]\d*", text):
-        raise ValueError(f"{text!r} is not a number of frames a second. Write it as 25 or 29.97")
-    return float(text.replace(",", "."))
-
-
 def parse_number(column: str, text: str, mark: str) -> float:
     try:
         return float(text) if mark == "." and _PLAIN_NUMBER.fullmatch(text) else parse_seconds(text, mark)

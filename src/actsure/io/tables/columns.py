@@ -96,6 +96,11 @@ def subject_columns(header: list[str]) -> list[str]:
     return usual or vague
 
 
+def subject_column(header: list[str]) -> str:
+    """The one that is read, or the name that it would have."""
+    return next(iter(subject_columns(header)), "subject")
+
+
 def time_columns(header: Iterable[str]) -> list[TimeColumn]:
     columns = []
     for name in header:

@@ -1,5 +1,6 @@
 """The rate and length of a video or feature sequence, for tables that count in its frames."""
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,6 +29,15 @@ def read_timing(video: Path, settings: Rates) -> Timing:
         return Timing(rate := pose_rate(video, settings.frame_rate), len(read_poses(video).points) / rate)
     with open_isolated(video, settings.frame_rate) as opened:
         return Timing(opened.frame_rate, opened.duration_seconds)
+
+
+def stated_rate(cell: str, settings: DataSettings) -> float | None:
+    """From a column such as fps, unless the setting replaces it. Raises ValueError with the cause."""
+    if not cell or settings.annotation_frame_rate:
+        return None
+    if not re.fullmatch(r"[1-9]\d{0,5}(?:[.,]\d+)?|0[.,]\d*[1-9]\d*", cell):
+        raise ValueError(f"{cell!r} is not a number of frames a second. Write it as 25 or 29.97")
+    return float(cell.replace(",", "."))
 
 
 def annotation_rate(video: Path, settings: DataSettings) -> float:

@@ -16,16 +16,17 @@ import numpy as np
 
 from actsure.core.errors import ActsureError
 from actsure.core.names import fold
+from actsure.core.recording import SLACK_SECONDS
 from actsure.core.settings.groups import DataSettings
 from actsure.io.conventions import around, find_by_name, marked_entry, named_subject
 from actsure.io.dataset import Entry, Listing
 from actsure.io.locate import find_candidates
 from actsure.io.paths import is_input, list_videos, visible_children
 from actsure.io.tables import label_table
-from actsure.io.tables.cells import TimeParser, parse_rate
+from actsure.io.tables.cells import TimeParser
 from actsure.io.tables.columns import FRAMES
 from actsure.io.tables.frame_columns import UNLABELLED, FrameColumns, is_header, names_videos, read_columns
-from actsure.io.tables.frame_rates import annotation_rate, read_timing
+from actsure.io.tables.frame_rates import annotation_rate, read_timing, stated_rate
 from actsure.io.tables.table import open_table
 
 logger = logging.getLogger(__name__)
@@ -34,7 +35,6 @@ _SUFFIXES = (".csv", ".tsv", ".xlsx")
 _NAME_ENDING = re.compile(
     r"[-_ .](labels?|annot(?:ations?)?|predictions|targets_inserted|machine_results)$", re.IGNORECASE
 )
-_SLACK_SECONDS = 1.0
 _AS_BACKGROUND = "so that time counts as background. Label it, or set unannotated=unlabelled"
 
 
@@ -49,7 +49,7 @@ class Samples:
             row = source(int(self.order[steps.argmin() + 1]))
             raise ActsureError(f"{row} repeats an earlier frame. Give each frame of one video one row.")
         self.step = float(np.quantile(steps, 0.5, method="lower")) if len(steps) else 1.0
-        self.slack = max(_SLACK_SECONDS, self.step)  # by which they may fall short of their video, or pass it
+        self.slack = max(SLACK_SECONDS, self.step)  # by which they may fall short of their video, or pass it
         self._joined = steps <= 1.5 * self.step
         self.ends = np.r_[
             np.where(self._joined, self.starts[1:], self.starts[:-1] + self.step), self.starts[-1] + self.step
@@ -155,8 +155,7 @@ def _entries(file: Path, video: Path, settings: DataSettings, problems: list[str
     times, fault = _row_times(file, columns), None
     if not columns.clock or columns.clock.unit == FRAMES:
         try:
-            is_stated = columns.rate and not settings.annotation_frame_rate
-            times /= parse_rate(columns.rate) if is_stated else annotation_rate(video, settings)
+            times /= stated_rate(columns.rate, settings) or annotation_rate(video, settings)
         except ValueError as error:
             fault = f"{error}. Name the table after its video, and give that video's folder as --videos"
     samples = Samples(times, lambda place: f"{file}, row {columns.rows[place]}")

@@ -8,8 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from actsure.core.errors import ActsureError
+from actsure.core.recording import SLACK_SECONDS
 from actsure.core.settings.groups import DataSettings
-from actsure.io.tables.cells import TimeParser, parse_rate
+from actsure.io.tables.cells import TimeParser
 from actsure.io.tables.columns import (
     FRAMES,
     TimeColumn,
@@ -20,14 +21,13 @@ from actsure.io.tables.columns import (
     unit_columns,
     unit_named,
 )
-from actsure.io.tables.frame_rates import annotation_rate, read_timing
+from actsure.io.tables.frame_rates import annotation_rate, read_timing, stated_rate
 from actsure.io.tables.ignored_columns import columns_of_times, start_stop_column, varying_times
 from actsure.io.tables.table import Row, Table
 
 logger = logging.getLogger(__name__)
 
 _SAMPLED_CLIPS = 5
-_SLACK_SECONDS = 1.0
 
 
 class Times:
@@ -52,8 +52,8 @@ class Times:
         start, end = self._numbers(row)
         if self._unit(row, self.start) != FRAMES:
             return start, end
-        stated = row[self._rate_column] if self._rate_column and not self._settings.annotation_frame_rate else ""
-        rate = parse_rate(stated) if stated else self._frame_rate(video)
+        cell = row[self._rate_column] if self._rate_column else ""
+        rate = stated_rate(cell, self._settings) or self._frame_rate(video)
         return start / rate, end / rate
 
     def readable(self, row: Row) -> bool:
@@ -187,7 +187,7 @@ def _are_spans(times: Times, table: Table, videos: Mapping[str, Path], settings:
         with suppress(KeyError, ValueError, ActsureError):
             start, end = times.span(row, video := videos[row["video"]])
             length = read_timing(video, settings).duration_seconds
-            cut_out.append(start >= length or abs(end - start - length) <= min(_SLACK_SECONDS, length / 10))
+            cut_out.append(start >= length or abs(end - start - length) <= min(SLACK_SECONDS, length / 10))
     return not cut_out or not all(cut_out)
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from actsure.core.errors import ActsureError, VideoError
 from actsure.core.names import fold, keyword, tidy
+from actsure.core.recording import SLACK_SECONDS
 from actsure.core.results import Origin, Segment, Timeline
 from actsure.io.conventions import UNKNOWN
 from actsure.io.json_lines import is_json_lines, read_json_lines
@@ -22,7 +23,6 @@ from actsure.io.timelines.rows import WITHOUT_SEGMENTS, split_list
 _REQUIRED = ("video", "start", "end", "label", "unknown")
 _SCORES = ("confidence", "novelty")
 _REMEDY = "Give what `actsure timeline` writes."
-_SLACK_SECONDS = 1.0
 
 _Records = Iterator[tuple[dict[str, Any], str]]  # each line's or row's fields, with its place in the file
 
@@ -95,7 +95,7 @@ def _with_facts(timeline: Timeline, facts: Mapping[str, Any], path: Path) -> Tim
     if not facts:
         return timeline
     length = facts.get(LENGTH, timeline.duration_seconds)
-    if length and (last := max((each.end for each in timeline), default=0)) > length + _SLACK_SECONDS:
+    if length and (last := max((each.end for each in timeline), default=0)) > length + SLACK_SECONDS:
         raise ActsureError(
             f"{path}: {timeline.video} lasts {length:g} s by {LENGTH}, and has a segment until {last:g} s. Mend one."
         )
